@@ -1,0 +1,49 @@
+"""The `sarship` command. Each subcommand imports the library only when it runs, so `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import sarship
+from sarship.cli import demo, detect, evaluate, export, info, models, train
+from sarship.cli.terminal import BAD_INPUT, say
+from sarship.errors import SarshipError
+
+TRAIN_EXTRA = {"torch", "onnx", "onnxscript", "matplotlib", "tensorboard", "timm"}
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command("detect")(detect.detect)
+app.command("info")(info.info)
+app.command("demo")(demo.demo)
+app.command("models")(models.models)
+app.command("train")(train.train)
+app.command("eval")(evaluate.evaluate)
+app.command("export")(export.export)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"sarship {sarship.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Find ships in radar (SAR) satellite images."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="sarship")
+    except SarshipError as error:
+        say(f"Error: {error}")
+    except OSError as error:
+        say(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+    except ModuleNotFoundError as error:
+        if error.name not in TRAIN_EXTRA:
+            raise
+        say(f"Error: this needs {error.name}. Install sarship with its train extra: pip install 'sarship[train]'")
+    sys.exit(BAD_INPUT)

@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sarship.cli.terminal import Device, library_log, progress_bar
+from sarship.settings import parse_changes
+
+
+def train(
+    data: Annotated[Path, typer.Option(metavar="DIR", help="Images with VOC, COCO or YOLO labels.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the model, checkpoints, log and curves.")],
+    model: Annotated[str, typer.Option(metavar="NAME", help="The network. See `sarship models`.")] = "default",
+    minutes: Annotated[float | None, typer.Option(metavar="N", help="The budget. 20 by default.")] = None,
+    epochs: Annotated[float | None, typer.Option(metavar="N", help="The budget, in passes over the data.")] = None,
+    init: Annotated[str | None, typer.Option(metavar="MODEL", help="Fine-tune from this name or file.")] = None,
+    changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
+    device: Device = "auto",
+) -> None:
+    """Train a network on labelled images, and leave OUT/model.safetensors."""
+    from sarship.training import run
+
+    settings = parse_changes(changes or [])
+    with library_log(), progress_bar("Training") as progress:
+        path = run.train(
+            model,
+            data,
+            out,
+            minutes=minutes,
+            epochs=epochs,
+            init=init,
+            settings=settings,
+            resume=resume,
+            device=device,
+            progress=progress,
+        )
+    print(path)

@@ -1,0 +1,1 @@
+"""Labelled images in VOC, COCO and YOLO form, as one `Dataset`."""

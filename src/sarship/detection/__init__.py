@@ -1,0 +1,1 @@
+"""From a scene to ships: tiles, the screen, engines and merging."""

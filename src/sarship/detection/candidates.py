@@ -1,0 +1,96 @@
+"""Scored boxes on their way to becoming ships, and their merging into one box for each ship."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sarship import boxes
+
+SAME_SHIP_IOU = 0.6  # two slanted hulls side by side overlap by a little less
+SAME_SHIP_IOU_ACROSS_VIEWS = 0.3  # another window or polarisation draws the same ship less alike
+PART_INSIDE = 0.85  # a box this far inside another is a part of the same ship,
+PART_AREA = 0.2  # unless it is smaller than this share of it: then it is a boat beside a slanted hull
+VOTE_IOU = 0.6
+VOTE_SCORE_SHARE = 0.5  # of the leader's score; so a ship's box does not depend on the threshold
+
+
+@dataclass(frozen=True)
+class Candidates:
+    xyxy: NDArray = field(default_factory=lambda: np.empty((0, 4)))
+    score: NDArray = field(default_factory=lambda: np.empty(0))
+    class_id: NDArray = field(default_factory=lambda: np.empty(0, int))
+    band: NDArray = field(default_factory=lambda: np.empty(0, int))  # the polarisation that showed it
+    contrast_db: NDArray = field(default_factory=lambda: np.empty(0))
+    cut: NDArray = field(default_factory=lambda: np.empty(0, bool))  # by the edge of the window it was seen in
+
+    @classmethod
+    def of(cls, xyxy: NDArray, score: NDArray, class_id: NDArray) -> "Candidates":
+        zeros = np.zeros(len(score), int)
+        return cls(xyxy.astype(float), score.astype(float), class_id, zeros, zeros + np.nan, zeros > 0)
+
+    @classmethod
+    def join(cls, parts: Sequence["Candidates"]) -> "Candidates":
+        return cls(*(np.concatenate([getattr(part, each.name) for part in (cls(), *parts)]) for each in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    def __getitem__(self, which: Any) -> "Candidates":
+        return Candidates(*(getattr(self, each.name)[which] for each in fields(self)))
+
+
+def merge_cells(found: Candidates) -> Candidates:
+    """One box for each ship from the many cells that answer to it: the best one's score, and their mean box."""
+    found = found[np.argsort(-found.score, kind="stable")]
+    first, second, iou, part = _overlaps(found.xyxy)
+    leads = _leaders(len(found), first, second, (iou > SAME_SHIP_IOU) | part)
+    votes = leads[first] & (iou > VOTE_IOU) & (found.score[second] >= VOTE_SCORE_SHARE * found.score[first])
+    weight = found.score**2
+    total, summed = weight.copy(), found.xyxy * weight[:, None]
+    vote = weight[second[votes]] * iou[votes]
+    np.add.at(total, first[votes], vote)
+    np.add.at(summed, first[votes], found.xyxy[second[votes]] * vote[:, None])
+    return replace(found, xyxy=summed / total[:, None])[leads]
+
+
+def merge_views(views: Sequence[Candidates]) -> Candidates:
+    """One box for each ship from windows and polarisations that may each have seen it. Whole boxes beat cut ones."""
+    found = Candidates.join(views)
+    view = np.repeat(np.arange(len(views)), [len(each) for each in views])
+    order = np.lexsort((-found.score, found.cut))
+    found, view = found[order], view[order]
+    first, second, iou, part = _overlaps(found.xyxy)
+    same = (view[first] != view[second]) & ((iou > SAME_SHIP_IOU_ACROSS_VIEWS) | part)
+    # A view that tells two hulls apart is believed over one that saw them as one: each box stands for one box a view.
+    by_overlap = np.flatnonzero(same)[np.argsort(-iou[same], kind="stable")]
+    _, closest = np.unique(first[by_overlap] * len(views) + view[second[by_overlap]], return_index=True)
+    same &= part | np.isin(np.arange(len(same)), by_overlap[closest])
+    return found[_leaders(len(found), first, second, same)]
+
+
+def _overlaps(xyxy: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+    """Overlapping pairs, earlier box first and sorted by it; their IoU; and whether one is a part of the other."""
+    pairs = np.sort(boxes.overlapping_pairs(xyxy), axis=0)
+    first, second = pairs[:, np.argsort(pairs[0], kind="stable")]
+    shared, areas = boxes.shared_areas(xyxy[first], xyxy[second]), boxes.areas(xyxy)
+    small, large = np.minimum(areas[first], areas[second]), np.maximum(areas[first], areas[second])
+    return (
+        first,
+        second,
+        shared / (small + large - shared),
+        (shared > PART_INSIDE * small) & (small > PART_AREA * large),
+    )
+
+
+def _leaders(count: int, first: NDArray, second: NDArray, same: NDArray) -> NDArray:
+    """Greedy suppression: a box stays unless an earlier box that stays is the same ship."""
+    first, second = first[same], second[same]
+    leads = np.ones(count, bool)
+    owners, starts = np.unique(first, return_index=True)
+    for owner, start, end in zip(owners.tolist(), starts.tolist(), [*starts.tolist()[1:], len(first)], strict=False):
+        if leads[owner]:
+            leads[second[start:end]] = False
+    return leads

@@ -1,0 +1,180 @@
+"""`Detector`: a model, ready to search scenes."""
+
+import ctypes
+import importlib.util
+import os
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sarship import boxes
+from sarship.detection.cfar import CfarFinder
+from sarship.detection.detections import CORNERS, Detections, SceneSummary
+from sarship.detection.finders import Finder, NetworkFinder
+from sarship.detection.search import Found, Search
+from sarship.errors import SarshipError
+from sarship.model_file import ModelFile
+from sarship.progress import Progress, silent
+from sarship.scenes.inputs import open_scene
+from sarship.scenes.scene import Scene
+
+COARSEST_PIXEL_M = 60.0  # past this, all but the largest ships are under three pixels long
+LOWEST_THRESHOLD = 0.001
+DEVICES = ("auto", "cpu", "cuda")
+MAX_SCENES_AT_ONCE = 3  # each holds a band of rows in memory
+
+Source = Scene | NDArray | str | os.PathLike[str]
+
+
+class Detector:
+    """Finds ships with a shipped model, a model file, or `"cfar"`.
+
+    `threshold` replaces the model's own. `dense` runs the model on every pixel, without the screen.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Finder = "default",
+        *,
+        threshold: float | None = None,
+        dense: bool = False,
+        device: str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        if threshold is not None and not LOWEST_THRESHOLD <= threshold <= 1:
+            raise SarshipError(f"The threshold is a score from {LOWEST_THRESHOLD} to 1, not {threshold}.")
+        if threads is not None and threads < 1:
+            raise SarshipError(f"The number of threads must be 1 or more, not {threads}.")
+        if device not in DEVICES:
+            raise SarshipError(f"Unknown device {device!r}. Choose from: {', '.join(DEVICES)}.")
+        self.threads = min(threads or usable_cores(), usable_cores())
+        self.finder = _load(os.fspath(model), device, self.threads) if isinstance(model, str | os.PathLike) else model
+        self.name = os.fspath(model) if isinstance(model, str | os.PathLike) else type(model).__name__
+        self.threshold = self.finder.threshold if threshold is None else threshold
+        self.dense = dense
+        self._pool = ThreadPoolExecutor(self.threads, "sarship")
+
+    def detect(self, scene: Source, *, progress: Progress = silent, **stated: Any) -> Detections:
+        """The ships of a scene, an image file or an array, best first. Other keywords are `open_scene`'s."""
+        if not isinstance(scene, Scene):
+            with open_scene(scene, **stated) as opened:
+                return self.detect(opened, progress=progress)
+        if stated:
+            raise TypeError(f"Give {', '.join(stated)} to open_scene: this scene is already open.")
+        started = time.perf_counter()
+        found = Search(scene, self.finder, self.threshold, self.dense, self._pool, self.threads).run(progress)
+        return self._table(scene, found, time.perf_counter() - started)
+
+    def detect_each(
+        self, scenes: Iterable[Source] | dict[str, Path], *, progress: Progress = silent, **stated: Any
+    ) -> Iterator[Detections | SarshipError]:
+        """The ships of each scene in order, or the error that it alone failed with. A dict gives files their names.
+
+        Several scenes go on at once, so that small ones keep every core busy too.
+        """
+        named = list(scenes.items()) if isinstance(scenes, dict) else [(None, scene) for scene in scenes]
+        shares = np.zeros(len(named))
+
+        def one(nth: int) -> Detections | SarshipError:
+            def advance(share: float) -> None:
+                if stopped:
+                    raise InterruptedError
+                shares[nth] = share
+                progress(float(shares.mean()))
+
+            name, source = named[nth]
+            try:
+                return self.detect(source, progress=advance, **stated, **({"name": name} if name else {}))
+            except SarshipError as error:
+                return error
+
+        stopped = False
+        running: deque[Future[Detections | SarshipError]] = deque()
+        with ThreadPoolExecutor(min(self.threads + 1, MAX_SCENES_AT_ONCE)) as readers:
+            try:
+                for nth in range(len(named)):
+                    running.append(readers.submit(one, nth))
+                    if len(running) > 2 * MAX_SCENES_AT_ONCE:
+                        yield running.popleft().result()
+                while running:
+                    yield running.popleft().result()
+            finally:
+                stopped = True
+                readers.shutdown(cancel_futures=True)
+
+    def _table(self, scene: Scene, found: Found, seconds: float) -> Detections:
+        ships = found.ships[np.argsort(-found.ships.score, kind="stable")]
+        colrow = boxes.centres(ships.xyxy)
+        columns = {
+            "scene": scene.name,
+            "class": np.array(self.finder.class_names, object)[ships.class_id],
+            "col": colrow[:, 0],
+            "row": colrow[:, 1],
+            **dict(zip(CORNERS, ships.xyxy.T, strict=True)),
+            "score": ships.score,
+            "contrast_db": ships.contrast_db,
+            "polarisation": np.array(scene.polarisations, object)[ships.band],
+            "time": scene.time and scene.time.replace(tzinfo=None),
+        }
+        if scene.geolocation:
+            columns["lon"], columns["lat"] = scene.geolocation.lonlat(colrow).T
+        notes = []
+        if (scene.pixel_size_m or 0) > COARSEST_PIXEL_M:
+            notes.append(
+                f"its pixels are {scene.pixel_size_m:.0f} m wide, too coarse for ships: "
+                f"search the product at {COARSEST_PIXEL_M:.0f} m or finer"
+            )
+        summary = SceneSummary(
+            name=scene.name,
+            width=scene.width,
+            height=scene.height,
+            units=scene.units,
+            georeferenced=scene.geolocation is not None,
+            searched_px=found.searched_px,
+            examined_px=found.examined_px,
+            ships=len(ships),
+            seconds=seconds,
+            notes=tuple(notes),
+        )
+        return Detections(columns, [summary], self.finder.class_names)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _load(model: str, device: str, threads: int) -> Finder:
+    if model == "cfar":
+        return CfarFinder()
+    file = ModelFile.open(model)
+    if device == "cuda" or (device == "auto" and _has_nvidia_driver()):
+        if _torch_has_cuda():
+            from sarship.detection.torch_engine import TorchEngine
+            from sarship.networks.registry import load_network
+
+            return NetworkFinder(file.card, TorchEngine(load_network(file), "cuda"))
+        if device == "cuda":
+            raise SarshipError("--device cuda needs an NVIDIA GPU and PyTorch built for it. Use --device cpu.")
+
+    from sarship.detection.openvino_engine import OpenVinoEngine
+
+    return NetworkFinder(file.card, OpenVinoEngine(file.graphs, threads, str(file.path)))
+
+
+def _has_nvidia_driver() -> bool:
+    """Asked first, since importing PyTorch to learn that there is no GPU takes longer than most searches."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
+def _torch_has_cuda() -> bool:
+    return importlib.util.find_spec("torch") is not None and importlib.import_module("torch").cuda.is_available()

@@ -1,0 +1,80 @@
+"""The screen: which parts of a tile are anything but plainly empty water.
+
+Means over 2, 4 and 8 pixels are held against the local sea level, with a bar that follows the sea's own spread.
+Ships, coasts, ice and the edges of no-data all pass, and the network tells them apart.
+"""
+
+import math
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from sarship.scaling import LEVEL_BLOCK_PX, block_means, level_floor, level_of_blocks
+from sarship.scenes.window import Window
+
+CELL_PX = 16
+GRID_PX = 32  # windows start on the network's own grid, so it sees a ship just as it does in a whole tile
+# For means over 2, 4 and 8 px: the bar in standard deviations, and its ceiling as a ratio of amplitudes.
+BARS = {2: (5.3, 2.75), 4: (5.3, 2.25), 8: (5.5, 2.0)}
+LOWEST_BAR = 1.1
+WINDOW_SIDES_PX = (128, 192, 320, 512)  # few, since the engine prepares anew for each shape
+WHOLE_TILE_SHARE = 0.6  # past this share of a tile, windows cost more than the tile
+
+
+class Screen:
+    """The screen over one polarisation of one tile."""
+
+    def __init__(self, amplitude: NDArray) -> None:
+        self._tile = Window(0, 0, *amplitude.shape)
+        self._floor = level_floor(amplitude)
+        ragged = [-side % CELL_PX for side in amplitude.shape]
+        whole = cv2.copyMakeBorder(amplitude, 0, ragged[0], 0, ragged[1], cv2.BORDER_REFLECT) if any(ragged) else None
+        self._means = {2: block_means(amplitude if whole is None else whole, 2).astype(np.float32, copy=False)}
+        for side in (4, 8, CELL_PX):
+            self._means[side] = block_means(self._means[side // 2], 2)
+        self.level = level_of_blocks(self._means[LEVEL_BLOCK_PX], self._floor)
+
+    def windows(self, margin_px: int) -> list[Window]:
+        """Windows that hold all that passes the screen with `margin_px` around it, or else the whole tile."""
+        passed = self._passed()
+        if not passed.any():
+            return []
+        reach = 2 * math.ceil(margin_px / CELL_PX) + 1
+        _, _, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(passed.view(np.uint8), np.ones((reach, reach))))
+        windows = [self._window(*(CELL_PX * blob[:4]).tolist()) for blob in stats[1:]]
+        return windows if sum(window.area for window in windows) < WHOLE_TILE_SHARE * self._tile.area else [self._tile]
+
+    def _passed(self) -> NDArray:
+        # The median ignores ships, and taking the darkest neighbour lets the rim of anything larger stand out.
+        local = cv2.erode(cv2.medianBlur(self._means[CELL_PX], 5), np.ones((3, 3)))
+        passed = np.zeros(local.shape, bool)
+        for side, (sigmas, ceiling) in BARS.items():
+            means, count = self._means[side], CELL_PX // side
+            ratio = min(max(1 + sigmas * _spread(means, 64 // side), LOWEST_BAR), ceiling)
+            rows = means.reshape(-1, count, means.shape[1]).max(1)
+            peaks = cv2.dilate(rows, np.ones((1, count)), anchor=(0, 0))[:, ::count]
+            passed |= peaks > np.maximum(local * ratio, 2 * self._floor)
+        return passed
+
+    def _window(self, left: int, top: int, width: int, height: int) -> Window:
+        (top, height), (left, width) = _span(top, height, self._tile.height), _span(left, width, self._tile.width)
+        return Window(top, left, height, width)
+
+
+def _spread(means: NDArray, side: int) -> float:
+    """Standard deviation over mean in the plainer of the blocks of `side`, sampled on every other row of blocks."""
+    rows = means.shape[0] // (2 * side)
+    sample = means[: rows * 2 * side].reshape(rows, 2 * side, -1)[:, :side].reshape(rows * side, -1) if rows else means
+    mean, square = block_means(sample, side), block_means(np.square(sample, dtype=np.float64), side)
+    ratios = np.sort(square[mean > 0] / np.square(mean[mean > 0], dtype=np.float64))
+    return math.sqrt(max(ratios[len(ratios) // 3] - 1, 0)) if ratios.size else 0.0
+
+
+def _span(start: int, length: int, limit: int) -> tuple[int, int]:
+    """A span on the grid, of a standard length, around the given one and inside 0 to `limit`."""
+    first, end = start // GRID_PX * GRID_PX, math.ceil((start + length) / GRID_PX) * GRID_PX
+    side = next((side for side in WINDOW_SIDES_PX if side >= end - first), limit)
+    first -= (side - (end - first)) // (2 * GRID_PX) * GRID_PX
+    first = max(min(first, math.ceil((limit - side) / GRID_PX) * GRID_PX), 0)
+    return first, min(side, limit - first)

@@ -1,0 +1,25 @@
+"""Running a network with PyTorch: on CUDA, and during training."""
+
+import threading
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from sarship.networks.network import Network
+
+
+class TorchEngine:
+    def __init__(self, network: Network, device: str | torch.device) -> None:
+        self._device = torch.device(device)
+        self._network = network.to(self._device).eval()
+        self._turn = threading.Lock()  # PyTorch spreads one window over the whole device
+
+    @property
+    def runs_on(self) -> str:
+        return f"PyTorch {self._device.type}"
+
+    def run(self, codes: NDArray) -> tuple[NDArray, NDArray]:
+        with self._turn, torch.inference_mode():
+            prediction = self._network(torch.from_numpy(np.ascontiguousarray(codes))[None, None].to(self._device))
+            return prediction.logits[0].sigmoid().cpu().numpy(), prediction.distances[0].cpu().numpy()

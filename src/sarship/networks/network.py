@@ -1,0 +1,45 @@
+"""What every network is to the trainer, the exporter and the engines."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+SEA_CODE = 83.0  # the input code of the sea's own level
+CODE_SPREAD = 40.0  # 10 dB
+
+
+class Prediction(NamedTuple):
+    """One column for each cell: the grids of `Network.strides` one after another, each row by row."""
+
+    logits: Tensor  # (B, classes, cells)
+    distances: Tensor  # (B, 4, cells), pixels from the cell's centre to the box's left, top, right and bottom
+
+
+class Network(nn.Module):
+    """Takes (B, 1, H, W) uint8 codes, with H and W multiples of 32, and gives a `Prediction`."""
+
+    strides: tuple[int, ...]
+
+    def forward(self, codes: Tensor) -> Prediction:
+        # The sea becomes 0, so the zeros that convolutions pad with look like more sea.
+        return self.predict((codes.float() - SEA_CODE) / CODE_SPREAD)
+
+    def predict(self, image: Tensor) -> Prediction:
+        raise NotImplementedError
+
+
+def cell_centres(height: int, width: int, strides: Sequence[int], device: torch.device) -> Tensor:
+    """The (2, cells) x and y of a `Prediction`'s columns."""
+    grids = []
+    for step in strides:
+        rows, cols = torch.arange(height // step, device=device), torch.arange(width // step, device=device)
+        grids.append((torch.stack(torch.meshgrid(rows, cols, indexing="ij")[::-1]).flatten(1) + 0.5) * step)
+    return torch.cat(grids, 1)
+
+
+def to_corners(centres: Tensor, distances: Tensor, dim: int) -> Tensor:
+    """xmin, ymin, xmax, ymax along `dim`."""
+    before, after = distances.chunk(2, dim)
+    return torch.cat([centres - before, centres + after], dim)

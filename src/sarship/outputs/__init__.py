@@ -1,0 +1,1 @@
+"""Ships as vector files, tables and pictures."""

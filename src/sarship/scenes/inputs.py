@@ -1,0 +1,68 @@
+"""From what a user names to scenes: files, folders and arrays."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sarship.errors import SarshipError
+from sarship.files import walk
+from sarship.scenes.array import ArrayScene
+from sarship.scenes.scene import Scene
+
+IMAGE_SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".jp2"}
+
+
+def open_scene(
+    source: str | os.PathLike[str] | NDArray,
+    *,
+    name: str | None = None,
+    units: str | None = None,
+    pixel_size_m: float | None = None,
+    time: datetime | None = None,
+) -> Scene:
+    """Open an image file or wrap an array. What is not stated is taken from the file and its pixels."""
+    stated: dict[str, Any] = {"units": units, "pixel_size_m": pixel_size_m, "time": time}
+    if not isinstance(source, str | os.PathLike):
+        return ArrayScene(np.asanyarray(source), name or "array", **stated)
+    path = Path(source)
+    if path.is_dir():
+        raise SarshipError(f"{path} is a folder. Name one image in it, or use open_scenes for all of them.")
+    if not path.exists():
+        raise SarshipError(f"{path} does not exist.")
+
+    from sarship.scenes.raster import RasterScene  # GDAL, which arrays and training do without
+
+    return RasterScene(path, name, **stated)
+
+
+def open_scenes(*inputs: str | os.PathLike[str], **stated: Any) -> Iterator[Scene]:
+    """Each image among files and folders in turn, closed when the next is taken. Keywords are `open_scene`'s."""
+    for name, path in find_inputs(inputs).items():
+        with open_scene(path, name=name, **stated) as scene:
+            yield scene
+
+
+def find_inputs(inputs: Iterable[str | os.PathLike[str]]) -> dict[str, Path]:
+    """The images among files and folders, each once, named with as much of its path as tells it from the others."""
+    paths: dict[Path, Path] = {}
+    for given in map(Path, inputs):
+        if not given.exists():
+            raise SarshipError(f"{given} does not exist.")
+        found = [path for path in walk(given) if path.suffix.lower() in IMAGE_SUFFIXES] if given.is_dir() else [given]
+        if not found:
+            raise SarshipError(f"{given} holds no TIFF, PNG or JPEG image.")
+        for path in found:
+            paths.setdefault(Path(os.path.normpath(path.absolute())), path)
+
+    tails = Counter(full.parts[-depth:] for full in paths for depth in range(1, len(full.parts) + 1))
+    named = {}
+    for full, path in paths.items():
+        depth = next(depth for depth in range(1, len(full.parts) + 1) if tails[full.parts[-depth:]] == 1)
+        named[Path(*full.parts[-depth:]).as_posix()] = path
+    return named

@@ -1,0 +1,107 @@
+"""A scene in a TIFF, PNG, JPEG or any other file that GDAL reads."""
+
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+
+from sarship.errors import SarshipError
+from sarship.scenes.geolocation import raster_geolocation
+from sarship.scenes.scene import Bands, Scene
+from sarship.scenes.window import Window
+
+GDAL_OPTIONS = {
+    "GDAL_CACHEMAX": 64 << 20,  # each pixel is read once, and the default cache is 5% of the machine's memory
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # or a truncated JPEG reads as grey
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # that path reads a truncated PNG without an error
+}
+POLARISATION = re.compile(r"(?<![a-z])(vv|vh|hh|hv)(?![a-z])", re.IGNORECASE)
+DECIBELS = re.compile(r"(?<![a-z])(db|decibels?)(?![a-z])", re.IGNORECASE)
+
+
+class RasterScene(Scene):
+    def __init__(self, path: Path, name: str | None = None, **stated: Any) -> None:
+        self.path = path
+        self._raster = raster = _open(path)
+        try:
+            self._indexes, bands = _bands(raster, path)
+            self._mask_band = raster.mask_flag_enums[0] == [MaskFlags.per_dataset]
+            if self._mask_band:
+                bands = Bands(**{**vars(bands), "alpha": True})
+            first = self._indexes[0] - 1
+            if not stated.get("units") and DECIBELS.search(f"{raster.units[first]} {raster.descriptions[first]}"):
+                stated["units"] = None if raster.dtypes[first] == "uint8" and bands.scale == 1 else "db"
+            dtype = np.dtype("complex64" if "complex" in raster.dtypes[first] else raster.dtypes[first])
+            geolocation = raster_geolocation(raster)
+            super().__init__(name or path.name, raster.shape, dtype, bands, geolocation=geolocation, **stated)
+        except BaseException:
+            raster.close()
+            raise
+
+    def read_stored(self, window: Window) -> NDArray:
+        span = (window.top, window.bottom), (window.left, window.right)
+        try:
+            with rasterio.Env(**GDAL_OPTIONS):
+                stored = self._raster.read(self._indexes, window=span)
+                if self._mask_band:
+                    stored = np.concatenate([stored, self._raster.read_masks([1], window=span).astype(stored.dtype)])
+        except RasterioError as error:
+            raise SarshipError(
+                f"{self.path} is truncated or damaged: rows {window.top}-{window.bottom} cannot be read. "
+                "Download or copy it again."
+            ) from error
+        return stored
+
+    def close(self) -> None:
+        self._raster.close()
+
+
+def _open(path: Path) -> DatasetReader:
+    try:
+        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning), rasterio.Env(**GDAL_OPTIONS):
+            # Named drivers only: others, such as VRT, can point at files and servers that the user never named.
+            raster = DatasetReader(path.absolute(), driver=["GTiff", "PNG", "JPEG", "BMP", "JP2OpenJPEG", "ENVI"])
+    except RasterioError as error:
+        cause = "is empty" if path.stat().st_size == 0 else "is not an image, or is damaged"
+        raise SarshipError(f"{path} {cause}. sarship reads radar images as TIFF, GeoTIFF, PNG or JPEG.") from error
+    return raster
+
+
+def _bands(raster: DatasetReader, path: Path) -> tuple[list[int], Bands]:
+    """The bands to read, and what they mean."""
+    kinds = dict(zip(raster.indexes, raster.colorinterp, strict=True))
+    if kinds[1] == ColorInterp.palette:
+        palette = np.zeros((np.iinfo(raster.dtypes[0]).max + 1, 4), np.uint8)
+        for entry, rgba in raster.colormap(1).items():
+            palette[entry] = rgba
+        return [1], Bands(colour=True, alpha=True, palette=palette)
+
+    alpha = [index for index, kind in kinds.items() if kind == ColorInterp.alpha][:1]
+    indexes = [index for index in kinds if index not in alpha]
+    names = {index: _polarisation(raster.descriptions[index - 1] or "") for index in indexes}
+    named = [index for index in indexes if names[index]]
+    colour = not named and len(indexes) == 3 and (kinds[1] == ColorInterp.red or raster.dtypes[0] == "uint8")
+    # Beside named polarisations stand other things, such as the incidence angle of an Earth Engine export.
+    indexes = named or indexes
+    single = colour or (len(indexes) == 1 and not named)
+    return indexes + alpha, Bands(
+        polarisations=(_polarisation(path.stem),) if single else tuple(names[index] for index in indexes),
+        colour=colour,
+        alpha=bool(alpha),
+        nodata=raster.nodata,
+        scale=raster.scales[indexes[0] - 1],
+        offset=raster.offsets[indexes[0] - 1],
+    )
+
+
+def _polarisation(text: str) -> str:
+    """The one polarisation that `text` names, or "". "VV/VH" is a ratio, and names none."""
+    found = {name.upper() for name in POLARISATION.findall(text)}
+    return found.pop() if len(found) == 1 else ""

@@ -1,0 +1,66 @@
+"""Which cells answer for each object.
+
+Only cells near an object's centre are considered, as (objects, candidates) tables. So the cost follows the number of
+objects and not that of cells, and nothing waits for the GPU.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+
+from sarship.training.batches import Targets
+
+REACH_CELLS = 2  # candidates are the 5 x 5 cells about the centre, on each grid
+TOP_CELLS = 10
+IOU_POWER = 6.0  # alignment = score^0.5 x IoU^6 (task-aligned assignment; Feng et al., 2021)
+
+
+@dataclass(frozen=True)
+class Nearby:
+    """Each object's candidate cells."""
+
+    cell: Tensor  # (objects, candidates) column in the prediction
+    centre: Tensor  # (objects, candidates, 2) x, y
+    inside: Tensor  # (objects, candidates) in the box, or the finest cell that holds its centre
+
+
+def nearby_cells(xyxy: Tensor, height: int, width: int, strides: Sequence[int]) -> Nearby:
+    offset, stride, shape, first, home = _neighbourhood(height, width, tuple(strides), xyxy.device)
+    middle = (xyxy[:, None, :2] + xyxy[:, None, 2:]) / 2
+    wanted = torch.minimum((middle / stride).floor(), shape - 1) + offset
+    index = torch.minimum(wanted.clamp(min=0), shape - 1)
+    centre = (index + 0.5) * stride
+    inside = ((centre > xyxy[:, None, :2]) & (centre < xyxy[:, None, 2:]) & (index == wanted)).all(-1)
+    return Nearby((index[..., 1] * shape[:, 0] + index[..., 0] + first).long(), centre, inside | home)
+
+
+@lru_cache(maxsize=16)
+def _neighbourhood(height: int, width: int, strides: tuple[int, ...], device: torch.device) -> tuple[Tensor, ...]:
+    """For each candidate: its x, y offset, its grid's stride, columns and rows, and first cell; and if it is home."""
+    rows, first = [], 0
+    steps = range(-REACH_CELLS, REACH_CELLS + 1)
+    for stride in strides:
+        rows += [(x, y, stride, width // stride, height // stride, first) for y in steps for x in steps]
+        first += (width // stride) * (height // stride)
+    table = torch.tensor(rows, dtype=torch.float32, device=device)
+    home = (table[:, :2] == 0).all(1) & (table[:, 2] == min(strides))
+    return table[:, :2], table[:, 2:3], table[:, 3:5], table[:, 5], home
+
+
+@torch.no_grad()
+def task_aligned(nearby: Nearby, targets: Targets, score: Tensor, overlap: Tensor, batch: int, cells: int) -> Tensor:
+    """The score that each candidate should give, 0 for those not chosen, from its present score and IoU."""
+    overlap = overlap.clamp(min=0.01) * nearby.inside
+    alignment = (score + 1e-6).sqrt() * overlap**IOU_POWER
+    chosen = nearby.inside & (alignment >= alignment.topk(TOP_CELLS).values[:, -1:])
+    # A cell that two objects want goes to the one it fits better.
+    slot, claim = targets.image[:, None] * cells + nearby.cell, overlap * chosen
+    best = claim.new_zeros(batch * cells).scatter_reduce_(0, slot.flatten(), claim.flatten(), "amax")
+    chosen &= claim >= best[slot]
+    alignment *= chosen
+    # The root keeps the scores of tiny ships, whose IoU is never high, comparable with those of large ones.
+    quality = (overlap * chosen).amax(1, keepdim=True).sqrt()
+    return alignment / (alignment.amax(1, keepdim=True) + 1e-30) * quality

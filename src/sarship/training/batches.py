@@ -1,0 +1,84 @@
+"""The batch of each step. It depends on the seed and the step alone, so a resumed run sees what it would have seen."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from sarship.detection.detector import usable_cores
+from sarship.scaling import Scaling
+from sarship.training.library import Image, Library
+from sarship.training.pane import Pane
+from sarship.training.real_windows import real_window
+from sarship.training.recipe import REFERENCE_SIDE_PX, Recipe
+from sarship.training.simulated_windows import simulated_window
+
+MAX_WORKERS = 16
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The objects of a batch, in one list."""
+
+    image: Tensor  # (objects,) which window each is in
+    class_id: Tensor
+    xyxy: Tensor
+
+    @classmethod
+    def of(cls, table: Tensor) -> "Targets":
+        return cls(table[:, 0].long(), table[:, 1].long(), table[:, 2:])
+
+
+class Batches(Dataset[tuple[Tensor, Tensor]]):
+    """Codes (B, 1, side, side), and a table of window, class, xmin, ymin, xmax, ymax."""
+
+    def __init__(self, library: Library, recipe: Recipe, scaling: Scaling) -> None:
+        self._library, self._recipe, self._scaling = library, recipe, scaling
+
+    def count(self, side: int) -> int:
+        """Windows in a batch; two at least, for batch norm."""
+        return max(self._recipe.batch * REFERENCE_SIDE_PX**2 // side**2, 2)
+
+    def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
+        rng = np.random.Generator(np.random.SFC64([self._recipe.seed, step]))
+        side = self._recipe.windows.sides[step % len(self._recipe.windows.sides)]
+        panes = [self.window(rng, side) for _ in range(self.count(side))]
+        rows = [np.column_stack([np.full(len(p.xyxy), nth), p.class_id, p.xyxy]) for nth, p in enumerate(panes)]
+        codes = np.stack([pane.pixels for pane in panes])[:, None]
+        return torch.from_numpy(codes), torch.from_numpy(np.concatenate(rows).astype(np.float32))
+
+    def window(self, rng: Generator, side: int) -> Pane:
+        how, library = self._recipe.windows, self._library
+
+        def background(rng: Generator) -> Image:
+            return library.backgrounds[rng.integers(len(library.backgrounds))]
+
+        chance = rng.random()
+        if chance < how.simulated:
+            return simulated_window(rng, side, library, self._scaling).turned(rng)
+        plain = library.backgrounds and chance < how.simulated + how.background_share
+        return real_window(rng, side, background if plain else library.draw, how, self._scaling).turned(rng)
+
+    def stream(self, first_step: int, device: torch.device) -> Iterator[tuple[Tensor, Targets]]:
+        """Batches on `device` without end. For a GPU, all cores but one make them ahead."""
+        workers = min(max(usable_cores() - 1, 1), MAX_WORKERS) if device.type == "cuda" else 0
+        loader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=itertools.count(first_step),
+            num_workers=workers,
+            pin_memory=bool(workers),
+            worker_init_fn=_keep_to_one_thread,
+        )
+        for codes, table in loader:
+            yield codes.to(device, non_blocking=True), Targets.of(table.to(device, non_blocking=True))
+
+
+def _keep_to_one_thread(worker: int) -> None:
+    cv2.setNumThreads(0)

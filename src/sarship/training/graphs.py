@@ -1,0 +1,85 @@
+"""A trained network as inference graphs: ONNX, and 8-bit OpenVINO IR."""
+
+import copy
+import logging
+import tempfile
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from sarship.model_file import SIDE_MULTIPLE_PX
+from sarship.networks.network import Network, cell_centres, to_corners
+
+OPSET = 18
+
+
+class _Decoded(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        logits, distances = self.network(codes)
+        centres = cell_centres(codes.shape[2], codes.shape[3], self.network.strides, codes.device)
+        return to_corners(centres, distances, 1), logits.sigmoid(), distances
+
+
+def onnx_graph(network: Network) -> bytes:
+    """`codes` (B, 1, H, W) to `boxes` (B, 4, cells), `scores` (B, classes, cells) and `distances` (B, 4, cells)."""
+    decoded = _Decoded(copy.deepcopy(network)).to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
+    rows, cols = (SIDE_MULTIPLE_PX * torch.export.Dim(name, min=1, max=4096) for name in ("rows", "cols"))
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            decoded,
+            (torch.zeros(2, 1, 160, 224, dtype=torch.uint8),),
+            input_names=["codes"],
+            output_names=["boxes", "scores", "distances"],
+            dynamic_shapes=({0: torch.export.Dim("batch"), 2: rows, 3: cols},),
+            opset_version=OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    graph = model.graph
+    # The exporter's notes hold stack traces, and with them the paths of whoever trained.
+    for part in (model, graph, *graph.node, *graph.value_info, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("metadata_props")
+    _store_kernels_in_16_bits(graph)
+    return model.SerializeToString()
+
+
+def _store_kernels_in_16_bits(graph: onnx.GraphProto) -> None:
+    """Halve the file. The arithmetic stays in 32 bits."""
+    for tensor in graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT and len(tensor.dims) > 1 and np.prod(tensor.dims) > 1024:
+            name = tensor.name
+            tensor.CopyFrom(
+                onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor).astype(np.float16), f"{name}.16")
+            )
+            graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+
+
+def int8_graphs(onnx_bytes: bytes, windows: Sequence[NDArray]) -> dict[str, bytes]:
+    """The graph quantised by NNCF, with ranges measured on `windows` of codes (1, 1, H, W)."""
+    import nncf
+    import openvino as ov
+
+    from sarship.detection.openvino_engine import read_graph
+
+    nncf.set_log_level(logging.ERROR)
+    model = read_graph(ov.Core(), {"onnx": onnx_bytes})
+    with warnings.catch_warnings(action="ignore"):
+        quantised = nncf.quantize(
+            model, nncf.Dataset(windows), subset_size=len(windows), preset=nncf.QuantizationPreset.MIXED
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        ov.save_model(quantised, Path(folder, "int8.xml"), compress_to_fp16=False)
+        return {name: Path(folder, name).read_bytes() for name in ("int8.xml", "int8.bin")}

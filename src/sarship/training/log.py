@@ -1,0 +1,42 @@
+"""The record of a run: `log.jsonl`, TensorBoard events and `curves.png`."""
+
+import json
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from torch.utils.tensorboard import SummaryWriter
+
+from sarship.files import whole_file, write_bytes
+
+Row = dict[str, float]
+
+
+class Log:
+    def __init__(self, folder: Path, rows: list[Row]) -> None:
+        """`rows` are those of the checkpoint that the run goes on from; whatever came after them is dropped."""
+        self.rows, self._folder = rows, folder
+        self._board = SummaryWriter(folder / "tensorboard", purge_step=int(rows[-1]["step"]) + 1 if rows else 0)
+
+    def add(self, row: Row) -> None:
+        self.rows.append(row)
+        for name, value in row.items():
+            if name != "step":
+                self._board.add_scalar(name, value, int(row["step"]))
+        write_bytes(self._folder / "log.jsonl", "".join(f"{json.dumps(each)}\n" for each in self.rows).encode())
+
+    def draw(self) -> None:
+        figure = Figure(figsize=(10, 4), layout="constrained")
+        for axes, prefix in zip(figure.subplots(1, 2), ("loss/", "validation/"), strict=True):
+            for name in dict.fromkeys(name for row in self.rows for name in row if name.startswith(prefix)):
+                points = [(row["step"], row[name]) for row in self.rows if name in row]
+                axes.plot(
+                    *zip(*points, strict=True), "o-" if len(points) < 30 else "-", label=name.removeprefix(prefix)
+                )
+                axes.legend()
+            axes.set(xlabel="step", title=prefix.rstrip("/"), yscale="log" if prefix == "loss/" else "linear")
+            axes.grid(alpha=0.3, which="both")
+        with whole_file(self._folder / "curves.png") as draft:
+            figure.savefig(draft, dpi=100)
+
+    def close(self) -> None:
+        self._board.close()

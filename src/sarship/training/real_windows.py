@@ -1,0 +1,69 @@
+"""Training windows cut from real images."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from sarship import boxes
+from sarship.scaling import Scaling
+from sarship.simulation.fields import log_uniform
+from sarship.training.library import Image
+from sarship.training.pane import Pane
+from sarship.training.recipe import Windows
+from sarship.training.tones import encoded, retoned
+
+SMALLEST_PANE_PX = 48
+SMALLEST_SHIP_PX = 5.0  # shrinking stops when the image's typical ship is this long
+NEAR_ZOOM = 1.35
+NEAR_SHARE = 0.65
+
+
+def real_window(rng: Generator, side: int, draw: Callable[[Generator], Image], how: Windows, scaling: Scaling) -> Pane:
+    """A window of codes. What one image leaves bare is filled from others, as a mosaic."""
+    codes = np.zeros((side, side), np.uint8)
+    xyxy, class_id = [], []
+    bare = [(0, 0, side, side)]
+    while bare:
+        top, left, height, width = bare.pop()
+        pane = _pane(rng, draw(rng), height, width, how, scaling)
+        rows, cols = pane.pixels.shape
+        codes[top : top + rows, left : left + cols] = pane.pixels
+        xyxy.append(boxes.shifted(pane.xyxy, left, top))
+        class_id.append(pane.class_id)
+        beside = [(top, left + cols, rows, width - cols), (top + rows, left, height - rows, width)]
+        bare += [area for area in beside if min(area[2:]) >= SMALLEST_PANE_PX and not how.whole]
+    return Pane(codes, np.concatenate(xyxy), np.concatenate(class_id))
+
+
+def _pane(rng: Generator, image: Image, height: int, width: int, how: Windows, scaling: Scaling) -> Pane:
+    """Codes of at most `height` x `width`."""
+    band = int(rng.integers(len(image.levels)))
+    pane, level = Pane(image.amplitude()[band], image.xyxy, image.class_id), image.levels[band]
+    size = np.array(pane.pixels.shape)
+    zoom = _zoom(rng, image, how)
+    if how.whole:
+        zoom = min(zoom, *([height, width] / size))
+    zooms = zoom * np.exp(rng.normal(0, 0.07, 2) * (zoom != 1 and not how.whole))
+    span = size if how.whole else np.minimum(np.ceil([height, width] / zooms).astype(int), size)
+
+    corner = rng.uniform(-0.1 * span, size - 0.9 * span)  # past the ends, so that the image's rim is seen too
+    if len(image.xyxy) and rng.random() < how.on_ships:
+        corner = boxes.centres(image.xyxy[rng.integers(len(image.xyxy))])[::-1] - rng.uniform(0.1, 0.9, 2) * span
+    top, left = corner.clip(0, size - span).astype(int)
+    pane = pane.cut(top, left, *span).resized(rng, *np.rint(span * zooms).astype(int).clip(1, [height, width]))
+    if rng.random() < how.tones:
+        return encoded(rng, replace(pane, pixels=retoned(rng, pane, level, zoom)), scaling)
+    return encoded(rng, pane, scaling, level)
+
+
+def _zoom(rng: Generator, image: Image, how: Windows) -> float:
+    if rng.random() < 0.2:
+        return 1.0  # the speckle as it is, untouched by resampling
+    low, high = how.zoom
+    if rng.random() < NEAR_SHARE:
+        low, high = max(low, 1 / NEAR_ZOOM), min(high, NEAR_ZOOM)
+    typical_px = float(np.median(boxes.sizes(image.xyxy).max(1))) if len(image.xyxy) else math.inf
+    return log_uniform(rng, max(low, min(SMALLEST_SHIP_PX / typical_px, 1)), high)

@@ -1,0 +1,56 @@
+"""The settings of a training run."""
+
+from dataclasses import dataclass, field
+
+from sarship.model_file import SIDE_MULTIPLE_PX
+from sarship.settings import require
+
+REFERENCE_SIDE_PX = 256  # a batch is counted in windows of this side
+CPU_BATCH, GPU_BATCH = 6, 64
+
+
+@dataclass(frozen=True)
+class Windows:
+    """What the network is shown."""
+
+    sides: tuple[int, ...] = (128, 256, 256, 256, 512)  # steps take these in turn, at equal pixels a step
+    whole: bool = False  # one whole image to a window, shrunk to fit, in place of cuts around ships
+    on_ships: float = 0.7  # the share of cuts that hold a chosen ship
+    zoom: tuple[float, float] = (0.3, 2.0)  # the widest range; most cuts stay near their own scale
+    tones: float = 0.55  # the share with another tone curve, added speckle or added clutter
+    simulated: float = 0.25  # the share of windows that are simulated; none if the set has several classes
+    backgrounds: str = ""  # a folder of images of land and sea without ships,
+    background_share: float = 0.08  # and the share of windows cut from them
+
+    def __post_init__(self) -> None:
+        whole_sides = bool(self.sides) and all(side > 0 and side % SIDE_MULTIPLE_PX == 0 for side in self.sides)
+        require(whole_sides and min(self.sides) >= 64, "windows.sides must be multiples of 32, from 64 up")
+        require(0 < self.zoom[0] <= 1 <= self.zoom[1], "windows.zoom must be a range that holds 1")
+        shares = (self.on_ships, self.tones, self.simulated, self.background_share)
+        require(all(0 <= share <= 1 for share in shares), "the shares in windows must lie from 0 to 1")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    windows: Windows = field(default_factory=Windows)
+    batch: int = 0  # pixels a step, in windows of 256 x 256; 0 is 6 on a CPU and 64 on a GPU
+    rate: float = 0.003
+    weight_decay: float = 0.05
+    warmup_steps: int = 60
+    cooldown: float = 0.6  # the last share of the budget, over which the rate falls to nothing
+    averaging: float = 0.998  # the weights that are kept are a moving average with this memory
+    box_weight: float = 2.5  # of the box loss against the class loss
+    validation_share: float = 0.06  # of train, where the set has no validation list
+    validations: int = 6  # how many times in a run
+    checkpoint_minutes: float = 2.0
+    threshold: float = 0.0  # the model's default; 0 takes the best on the validation list
+    int8: bool = True  # add an 8-bit graph, if it keeps the validation score
+    mixed_precision: bool = True  # where the hardware has 16-bit arithmetic
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require(self.rate > 0 and self.weight_decay >= 0, "rate must be over 0, and weight_decay not negative")
+        require(min(self.batch, self.warmup_steps, self.validations, self.seed) >= 0, "counts cannot be negative")
+        require(0 < self.cooldown <= 1, "cooldown must be over 0 and at most 1")
+        shares = (self.averaging, self.validation_share, self.threshold)
+        require(all(0 <= share < 1 for share in shares), "averaging, validation_share and threshold lie from 0 to 1")
