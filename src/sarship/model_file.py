@@ -14,6 +14,7 @@ from safetensors.numpy import save
 
 from sarship.errors import SarshipError
 from sarship.files import write_bytes
+from sarship.networks.registry import NETWORKS
 from sarship.scaling import Scaling
 
 FORMAT_VERSION = 1
@@ -97,6 +98,11 @@ def find_model(model: str | Path) -> Path:
     path = shipped.get(str(model), Path(model))
     if path.is_dir():
         path /= "model.safetensors"
+    if not path.is_file() and str(model) in NETWORKS:
+        raise SarshipError(
+            f"{model} comes without weights. Train it with `sarship train --model {model} --data DIR --out OUT`, "
+            "then pass --model OUT/model.safetensors."
+        )
     if not path.is_file():
         names = ", ".join([*shipped, "cfar"])
         raise SarshipError(f"There is no model {str(model)!r}. Give a file from `sarship train`, or one of: {names}.")

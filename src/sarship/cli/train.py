@@ -10,7 +10,8 @@ from sarship.settings import parse_changes
 def train(
     data: Annotated[Path, typer.Option(metavar="DIR", help="Images with VOC, COCO or YOLO labels.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the model, checkpoints, log and curves.")],
-    model: Annotated[str, typer.Option(metavar="NAME", help="The network. See `sarship models`.")] = "default",
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="The network. See `sarship models`.")] = None,
+    recipe: Annotated[str, typer.Option(metavar="fast|paper", help="The settings to start from.")] = "fast",
     minutes: Annotated[float | None, typer.Option(metavar="N", help="The budget. 20 by default.")] = None,
     epochs: Annotated[float | None, typer.Option(metavar="N", help="The budget, in passes over the data.")] = None,
     init: Annotated[str | None, typer.Option(metavar="MODEL", help="Fine-tune from this name or file.")] = None,
@@ -30,6 +31,7 @@ def train(
             minutes=minutes,
             epochs=epochs,
             init=init,
+            recipe=recipe,
             settings=settings,
             resume=resume,
             device=device,

@@ -1,7 +1,5 @@
 """`Detector`: a model, ready to search scenes."""
 
-import ctypes
-import importlib.util
 import os
 import time
 from collections import deque
@@ -19,6 +17,7 @@ from sarship.detection.detections import CORNERS, Detections, SceneSummary
 from sarship.detection.finders import Finder, NetworkFinder
 from sarship.detection.search import Found, Search
 from sarship.errors import SarshipError
+from sarship.hardware import usable_cores, wants_cuda
 from sarship.model_file import ModelFile
 from sarship.progress import Progress, silent
 from sarship.scenes.inputs import open_scene
@@ -26,7 +25,6 @@ from sarship.scenes.scene import Scene
 
 COARSEST_PIXEL_M = 60.0  # past this, all but the largest ships are under three pixels long
 LOWEST_THRESHOLD = 0.001
-DEVICES = ("auto", "cpu", "cuda")
 MAX_SCENES_AT_ONCE = 3  # each holds a band of rows in memory
 
 Source = Scene | NDArray | str | os.PathLike[str]
@@ -51,8 +49,6 @@ class Detector:
             raise SarshipError(f"The threshold is a score from {LOWEST_THRESHOLD} to 1, not {threshold}.")
         if threads is not None and threads < 1:
             raise SarshipError(f"The number of threads must be 1 or more, not {threads}.")
-        if device not in DEVICES:
-            raise SarshipError(f"Unknown device {device!r}. Choose from: {', '.join(DEVICES)}.")
         self.threads = min(threads or usable_cores(), usable_cores())
         self.finder = _load(os.fspath(model), device, self.threads) if isinstance(model, str | os.PathLike) else model
         self.name = os.fspath(model) if isinstance(model, str | os.PathLike) else type(model).__name__
@@ -145,36 +141,16 @@ class Detector:
         return Detections(columns, [summary], self.finder.class_names)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _load(model: str, device: str, threads: int) -> Finder:
     if model == "cfar":
         return CfarFinder()
     file = ModelFile.open(model)
-    if device == "cuda" or (device == "auto" and _has_nvidia_driver()):
-        if _torch_has_cuda():
-            from sarship.detection.torch_engine import TorchEngine
-            from sarship.networks.registry import load_network
+    if wants_cuda(device):
+        from sarship.detection.torch_engine import TorchEngine
+        from sarship.networks.building import load_network
 
-            return NetworkFinder(file.card, TorchEngine(load_network(file), "cuda"))
-        if device == "cuda":
-            raise SarshipError("--device cuda needs an NVIDIA GPU and PyTorch built for it. Use --device cpu.")
+        return NetworkFinder(file.card, TorchEngine(load_network(file), "cuda"))
 
     from sarship.detection.openvino_engine import OpenVinoEngine
 
     return NetworkFinder(file.card, OpenVinoEngine(file.graphs, threads, str(file.path)))
-
-
-def _has_nvidia_driver() -> bool:
-    """Asked first, since importing PyTorch to learn that there is no GPU takes longer than most searches."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        return False
-    return True
-
-
-def _torch_has_cuda() -> bool:
-    return importlib.util.find_spec("torch") is not None and importlib.import_module("torch").cuda.is_available()

@@ -22,4 +22,4 @@ class TorchEngine:
     def run(self, codes: NDArray) -> tuple[NDArray, NDArray]:
         with self._turn, torch.inference_mode():
             prediction = self._network(torch.from_numpy(np.ascontiguousarray(codes))[None, None].to(self._device))
-            return prediction.logits[0].sigmoid().cpu().numpy(), prediction.distances[0].cpu().numpy()
+            return prediction.scores()[0].cpu().numpy(), prediction.distances[0].cpu().numpy()

@@ -1,13 +1,14 @@
 """What every network is to the trainer, the exporter and the engines."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 SEA_CODE = 83.0  # the input code of the sea's own level
 CODE_SPREAD = 40.0  # 10 dB
+PRIOR_LOGIT = -6.2  # a score of 0.002: nearly every cell is empty, and training starts from knowing it
 
 
 class Prediction(NamedTuple):
@@ -15,12 +16,23 @@ class Prediction(NamedTuple):
 
     logits: Tensor  # (B, classes, cells)
     distances: Tensor  # (B, 4, cells), pixels from the cell's centre to the box's left, top, right and bottom
+    objectness: Tensor | None = None  # (B, 1, cells) logits, where a head asks "is anything here" apart
+
+    @classmethod
+    def join(cls, grids: Sequence["Prediction"]) -> "Prediction":
+        return cls(*(torch.cat(parts, 2) for parts in zip(*grids, strict=True) if parts[0] is not None))
+
+    def scores(self) -> Tensor:
+        return self.logits.sigmoid() if self.objectness is None else self.logits.sigmoid() * self.objectness.sigmoid()
 
 
 class Network(nn.Module):
     """Takes (B, 1, H, W) uint8 codes, with H and W multiples of 32, and gives a `Prediction`."""
 
+    Settings: ClassVar[type]  # a frozen dataclass; a network is made from the number of classes and one of these
     strides: tuple[int, ...]
+    head_kind: str  # which loss it learns by
+    pools_globally = False  # then it must be run on windows no larger than those it learned from
 
     def forward(self, codes: Tensor) -> Prediction:
         # The sea becomes 0, so the zeros that convolutions pad with look like more sea.

@@ -1,17 +1,13 @@
 """The default network: plain 3 x 3 convolutions with ReLU, which CPUs run at their peak, and faster still in 8 bits."""
 
-import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-import torch
 from torch import Tensor, nn
 
-from sarship.networks.blocks import Conv, ResidualPair
-from sarship.networks.network import Network, Prediction
+from sarship.networks.blocks import Conv, Output, ResidualPair
+from sarship.networks.network import PRIOR_LOGIT, Network, Prediction
 from sarship.settings import require
-
-PRIOR_SCORE = 0.002  # nearly every cell is empty, and training starts from knowing it
 
 
 @dataclass(frozen=True)
@@ -30,21 +26,19 @@ class Head(nn.Module):
         super().__init__()
         self.unit_px = 2.0 * stride
         self.hidden = Conv(channels, channels, 1)
-        self.out = nn.Conv2d(channels, 4 + classes, 1)
-        nn.init.normal_(self.out.weight, std=0.01)
-        self.out.bias = nn.Parameter(torch.tensor([1.0] * 4 + [math.log(PRIOR_SCORE)] * classes))
+        self.out = Output(channels, [1.0] * 4 + [PRIOR_LOGIT] * classes)
 
     def forward(self, features: Tensor) -> Prediction:
-        hidden = self.hidden(features)
-        with torch.autocast(hidden.device.type, enabled=False):  # 16 bits would round a long ship's edges by a pixel
-            raw = self.out(hidden.float()).flatten(2)
+        raw = self.out(self.hidden(features))
         return Prediction(raw[:, 4:], raw[:, :4] * self.unit_px)
 
 
 class PlainNetwork(Network):
     """A residual backbone, a top-down path, and anchor-free heads from stride 4, for ships of 3 to 400 px."""
 
+    Settings = PlainSettings
     strides = (4, 8, 16)
+    head_kind = "aligned"
 
     def __init__(self, classes: int, settings: PlainSettings) -> None:
         super().__init__()
@@ -72,4 +66,4 @@ class PlainNetwork(Network):
             coarse = nn.functional.interpolate(self.laterals[level](features), scale_factor=2.0)
             features = self.blends[level](pyramid[level] + coarse)
             levels.insert(0, self.heads[level](features))
-        return Prediction(*(torch.cat(parts, 2) for parts in zip(*levels, strict=True)))
+        return Prediction.join(levels)

@@ -1,52 +1,32 @@
-"""Networks by name, and their weights to and from a model file."""
+"""The networks by name. Free of PyTorch, so that they can be listed without it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
-import torch
-from numpy.typing import NDArray
-from torch.utils.flop_counter import FlopCounterMode
-
 from sarship.errors import SarshipError
-from sarship.model_file import ModelFile
-from sarship.networks.network import Network
-from sarship.networks.plain import PlainNetwork, PlainSettings
-from sarship.settings import override
 
-# Each name's class and its settings.
-NETWORKS: dict[str, tuple[Callable[[int, Any], Network], Any]] = {
-    "default": (PlainNetwork, PlainSettings()),
+
+@dataclass(frozen=True)
+class Entry:
+    network: str  # module and class, under `sarship.networks`
+    settings: Mapping[str, Any] = field(default_factory=dict)  # where it differs from the class's own
+    recipe: Mapping[str, Any] = field(default_factory=dict)  # likewise, for training
+    paper: str = ""  # whose recipe `--recipe paper` means
+
+
+_DSF = {"main_attention": "pwsa", "lateral_attention": "nlsa", "pooling": "trf-spp"}
+_NARROW = {"width": 0.125, "channels": 1}
+
+NETWORKS = {
+    "default": Entry("plain.PlainNetwork"),
+    "yolov5": Entry("assembled.Assembled", paper="dsf-net"),
+    "dsf-net": Entry("assembled.Assembled", _DSF, {"box_loss": "r-tradeoff"}, "dsf-net"),
+    "dsf-net-small": Entry("assembled.Assembled", _DSF | _NARROW, {"box_loss": "r-tradeoff"}, "dsf-net"),
 }
 
 
-def default_settings(name: str) -> Any:
+def entry(name: str) -> Entry:
     if name not in NETWORKS:
         raise SarshipError(f"There is no network {name!r} to train. Choose from: {', '.join(NETWORKS)}.")
-    return NETWORKS[name][1]
-
-
-def build_network(name: str, classes: int, settings: Mapping[str, Any]) -> Network:
-    chosen = override(default_settings(name), settings)
-    return NETWORKS[name][0](classes, chosen)
-
-
-def load_network(file: ModelFile) -> Network:
-    network = build_network(file.card.network, len(file.card.class_names), file.card.network_settings)
-    network.load_state_dict({name: torch.from_numpy(weight) for name, weight in file.weights().items()})
-    return network.eval()
-
-
-def stored_weights(network: Network) -> dict[str, NDArray]:
-    """Kernels in 16 bits, which halves the file; biases and norms, which are few and touchy, as they are."""
-    state = network.state_dict()
-    return {
-        name: (value.half() if value.ndim > 1 else value).cpu().contiguous().numpy() for name, value in state.items()
-    }
-
-
-def cost(network: Network) -> tuple[int, float]:
-    """Parameters, and GFLOPs at 640 x 640 with a multiply-add counted as two."""
-    device = next(network.parameters()).device
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
-        network.eval()(torch.zeros(1, 1, 640, 640, dtype=torch.uint8, device=device))
-    return sum(parameter.numel() for parameter in network.parameters()), round(counter.get_total_flops() / 1e9, 2)
+    return NETWORKS[name]

@@ -15,6 +15,7 @@ from sarship.training.batches import Targets
 
 REACH_CELLS = 2  # candidates are the 5 x 5 cells about the centre, on each grid
 TOP_CELLS = 10
+ANCHOR_FACTOR = 4.0  # the most that an anchor head can stretch its anchor
 IOU_POWER = 6.0  # alignment = score^0.5 x IoU^6 (task-aligned assignment; Feng et al., 2021)
 
 
@@ -24,30 +25,56 @@ class Nearby:
 
     cell: Tensor  # (objects, candidates) column in the prediction
     centre: Tensor  # (objects, candidates, 2) x, y
+    exists: Tensor  # (objects, candidates) not off the grid
     inside: Tensor  # (objects, candidates) in the box, or the finest cell that holds its centre
+    offset: Tensor  # (candidates, 2) in cells from the one that holds the centre
+    stride: Tensor  # (candidates, 1)
 
 
-def nearby_cells(xyxy: Tensor, height: int, width: int, strides: Sequence[int]) -> Nearby:
-    offset, stride, shape, first, home = _neighbourhood(height, width, tuple(strides), xyxy.device)
+def nearby_cells(xyxy: Tensor, height: int, width: int, strides: Sequence[int], reach: int = REACH_CELLS) -> Nearby:
+    offset, stride, shape, first, home = _neighbourhood(height, width, tuple(strides), reach, xyxy.device)
     middle = (xyxy[:, None, :2] + xyxy[:, None, 2:]) / 2
     wanted = torch.minimum((middle / stride).floor(), shape - 1) + offset
     index = torch.minimum(wanted.clamp(min=0), shape - 1)
-    centre = (index + 0.5) * stride
-    inside = ((centre > xyxy[:, None, :2]) & (centre < xyxy[:, None, 2:]) & (index == wanted)).all(-1)
-    return Nearby((index[..., 1] * shape[:, 0] + index[..., 0] + first).long(), centre, inside | home)
+    centre, exists = (index + 0.5) * stride, (index == wanted).all(-1)
+    inside = ((centre > xyxy[:, None, :2]) & (centre < xyxy[:, None, 2:])).all(-1) & exists
+    return Nearby(
+        (index[..., 1] * shape[:, 0] + index[..., 0] + first).long(), centre, exists, inside | home, offset, stride
+    )
 
 
 @lru_cache(maxsize=16)
-def _neighbourhood(height: int, width: int, strides: tuple[int, ...], device: torch.device) -> tuple[Tensor, ...]:
+def _neighbourhood(
+    height: int, width: int, strides: tuple[int, ...], reach: int, device: torch.device
+) -> tuple[Tensor, ...]:
     """For each candidate: its x, y offset, its grid's stride, columns and rows, and first cell; and if it is home."""
     rows, first = [], 0
-    steps = range(-REACH_CELLS, REACH_CELLS + 1)
+    steps = range(-reach, reach + 1)
     for stride in strides:
         rows += [(x, y, stride, width // stride, height // stride, first) for y in steps for x in steps]
         first += (width // stride) * (height // stride)
     table = torch.tensor(rows, dtype=torch.float32, device=device)
     home = (table[:, :2] == 0).all(1) & (table[:, 2] == min(strides))
     return table[:, :2], table[:, 2:3], table[:, 3:5], table[:, 5], home
+
+
+def largest_at(slots: Tensor, values: Tensor, size: int) -> Tensor:
+    """For each of `size` slots, the largest of the values sent to it, or 0."""
+    return values.new_zeros(size).scatter_reduce_(0, slots.flatten(), values.flatten(), "amax")
+
+
+@torch.no_grad()
+def anchor_matched(nearby: Nearby, xyxy: Tensor, anchors: Tensor) -> Tensor:
+    """YOLOv5's rule: anchors within a factor of four of the box, at its own cell and the nearer neighbour each way.
+
+    `anchors` is (grids, 2). A box that no anchor fits takes the best.
+    """
+    ratio = (xyxy[:, None, 2:] - xyxy[:, None, :2]) / anchors
+    misfit = torch.maximum(ratio, 1 / ratio).amax(-1)
+    fits = (misfit < ANCHOR_FACTOR) | (misfit == misfit.amin(1, keepdim=True))
+    within_reach = ((nearby.centre - (xyxy[:, None, :2] + xyxy[:, None, 2:]) / 2).abs() < nearby.stride).all(-1)
+    in_line = (nearby.offset == 0).any(-1)
+    return fits.repeat_interleave(len(nearby.offset) // len(anchors), 1) & within_reach & in_line & nearby.exists
 
 
 @torch.no_grad()
@@ -58,8 +85,7 @@ def task_aligned(nearby: Nearby, targets: Targets, score: Tensor, overlap: Tenso
     chosen = nearby.inside & (alignment >= alignment.topk(TOP_CELLS).values[:, -1:])
     # A cell that two objects want goes to the one it fits better.
     slot, claim = targets.image[:, None] * cells + nearby.cell, overlap * chosen
-    best = claim.new_zeros(batch * cells).scatter_reduce_(0, slot.flatten(), claim.flatten(), "amax")
-    chosen &= claim >= best[slot]
+    chosen &= claim >= largest_at(slot, claim, batch * cells)[slot]
     alignment *= chosen
     # The root keeps the scores of tiny ships, whose IoU is never high, comparable with those of large ones.
     quality = (overlap * chosen).amax(1, keepdim=True).sqrt()

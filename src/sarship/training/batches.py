@@ -11,7 +11,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from sarship.detection.detector import usable_cores
+from sarship.hardware import usable_cores
 from sarship.scaling import Scaling
 from sarship.training.library import Image, Library
 from sarship.training.pane import Pane
@@ -67,13 +67,13 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
 
     def stream(self, first_step: int, device: torch.device) -> Iterator[tuple[Tensor, Targets]]:
         """Batches on `device` without end. For a GPU, all cores but one make them ahead."""
-        workers = min(max(usable_cores() - 1, 1), MAX_WORKERS) if device.type == "cuda" else 0
+        workers = self._recipe.workers or (min(max(usable_cores() - 1, 1), MAX_WORKERS) if device.type == "cuda" else 0)
         loader = DataLoader(
             self,
             batch_size=None,
             sampler=itertools.count(first_step),
             num_workers=workers,
-            pin_memory=bool(workers),
+            pin_memory=device.type == "cuda",
             worker_init_fn=_keep_to_one_thread,
         )
         for codes, table in loader:

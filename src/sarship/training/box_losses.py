@@ -24,6 +24,18 @@ def ciou_loss(predicted: Tensor, true: Tensor) -> Tensor:
     return 1 - overlap + distance + (aspect / (1 - overlap + aspect + EPSILON)).detach() * aspect
 
 
+def nwd(a: Tensor, b: Tensor, scale_px: float) -> Tensor:
+    """Normalised Wasserstein distance (DSF-Net, eq. 8 and 9): 1 for equal boxes, falling with their distance in pixels."""
+    start, end = (a - b).split(2, -1)
+    squared = (((start + end) / 2).square() + ((end - start) / 2).square()).sum(-1)
+    return torch.exp(-(squared + EPSILON**2).sqrt() / scale_px)
+
+
+def r_tradeoff_loss(predicted: Tensor, true: Tensor, scale_px: float, tradeoff: float = 0.5) -> Tensor:
+    """(1 - R)(1 - NWD) + R x the CIoU loss (DSF-Net, eq. 10). `scale_px` is c, the data's mean object size."""
+    return (1 - tradeoff) * (1 - nwd(predicted, true, scale_px)) + tradeoff * ciou_loss(predicted, true)
+
+
 def _sizes(xyxy: Tensor) -> Tensor:
     return (xyxy[..., 2:] - xyxy[..., :2]).clamp(min=1e-3)
 

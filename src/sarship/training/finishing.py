@@ -9,15 +9,16 @@ import numpy as np
 
 from sarship.datasets.dataset import Dataset, Sample
 from sarship.datasets.images import read_amplitude
-from sarship.detection.detector import Detector, usable_cores
+from sarship.detection.detector import Detector
 from sarship.detection.finders import Engine, NetworkFinder
 from sarship.detection.torch_engine import TorchEngine
 from sarship.evaluation.evaluate import Evaluation
 from sarship.evaluation.results import as_labelled
 from sarship.evaluation.scores import best_threshold
+from sarship.hardware import usable_cores
 from sarship.model_file import ModelCard, ModelFile
+from sarship.networks.building import cost, stored_weights
 from sarship.networks.network import Network
-from sarship.networks.registry import cost, stored_weights
 from sarship.scenes.array import ArrayScene
 from sarship.training.batches import Batches
 from sarship.training.graphs import int8_graphs, onnx_graph

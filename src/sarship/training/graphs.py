@@ -1,6 +1,8 @@
 """A trained network as inference graphs: ONNX, and 8-bit OpenVINO IR."""
 
+import contextlib
 import copy
+import io
 import logging
 import tempfile
 import warnings
@@ -25,9 +27,9 @@ class _Decoded(nn.Module):
         self.network = network
 
     def forward(self, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        logits, distances = self.network(codes)
+        prediction = self.network(codes)
         centres = cell_centres(codes.shape[2], codes.shape[3], self.network.strides, codes.device)
-        return to_corners(centres, distances, 1), logits.sigmoid(), distances
+        return to_corners(centres, prediction.distances, 1), prediction.scores(), prediction.distances
 
 
 def onnx_graph(network: Network) -> bytes:
@@ -69,17 +71,19 @@ def _store_kernels_in_16_bits(graph: onnx.GraphProto) -> None:
 
 def int8_graphs(onnx_bytes: bytes, windows: Sequence[NDArray]) -> dict[str, bytes]:
     """The graph quantised by NNCF, with ranges measured on `windows` of codes (1, 1, H, W)."""
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     import nncf
     import openvino as ov
+    from nncf.quantization.range_estimator import RangeEstimatorParametersSet
 
     from sarship.detection.openvino_engine import read_graph
 
     nncf.set_log_level(logging.ERROR)
     model = read_graph(ov.Core(), {"onnx": onnx_bytes})
-    with warnings.catch_warnings(action="ignore"):
-        quantised = nncf.quantize(
-            model, nncf.Dataset(windows), subset_size=len(windows), preset=nncf.QuantizationPreset.MIXED
-        )
+    # NNCF's default range is the mean of each window's extremes, which cuts off the ships: few windows have bright ones.
+    ranges = nncf.AdvancedQuantizationParameters(activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX)
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        quantised = nncf.quantize(model, nncf.Dataset(windows), subset_size=len(windows), advanced_parameters=ranges)
     with tempfile.TemporaryDirectory() as folder:
         ov.save_model(quantised, Path(folder, "int8.xml"), compress_to_fp16=False)
         return {name: Path(folder, name).read_bytes() for name in ("int8.xml", "int8.bin")}

@@ -86,8 +86,7 @@ class Loop:
         started, pixels = time.perf_counter() - self.seconds, 0
         for codes, targets in self.batches.stream(self.step, self.trainer.device):
             before, was_cooling = self._spent, self._cooling
-            warm = min((self.step + 1) / (self.recipe.warmup_steps + 1), 1)
-            rate = self.recipe.rate * warm * min((1 - before) / self.recipe.cooldown, 1)
+            rate = self.recipe.rate_at(self.step, before)
             recent.append(self.trainer.step(self.step, codes, targets, rate))
             self.step, self.seconds, pixels = self.step + 1, time.perf_counter() - started, pixels + codes.numel()
             progress(min(self._spent, 1))
@@ -105,7 +104,7 @@ class Loop:
                 log.add(row)
                 logger.info("  ".join(f"{name.removeprefix('loss/')} {value:.5g}" for name, value in row.items()))
                 recent, logged, pixels = [], self.seconds, 0
-            if turning:
+            if turning and self.recipe.cooldown < 1:
                 self._save(STEADY, log)
             if saving:
                 self._save(LAST, log)

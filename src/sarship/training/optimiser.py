@@ -1,4 +1,4 @@
-"""Muon for the hidden kernels, AdamW for the rest, and the moving average of the weights."""
+"""Optimisers, and the moving average of the weights."""
 
 import copy
 import math
@@ -18,7 +18,7 @@ MUON_MIN_SIDE = 16  # thinner matrices, such as the stem's and the outputs', do 
 class Muon(torch.optim.Optimizer):
     """Momentum, made orthogonal for each kernel (Jordan et al., 2024), and scaled to take AdamW's rate."""
 
-    def __init__(self, kernels: Iterable[Tensor], lr: float, weight_decay: float, momentum: float = 0.95) -> None:
+    def __init__(self, kernels: Iterable[Tensor], lr: float, weight_decay: float, momentum: float) -> None:
         super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
 
     @torch.no_grad()
@@ -55,12 +55,19 @@ def _orthogonal(stack: Tensor) -> Tensor:
 
 
 def build_optimisers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
-    hidden, rest = [], []
+    kernels, others = ([w for w in network.parameters() if (w.ndim > 1) == wide] for wide in (True, False))
+    decayed = [{"params": kernels, "weight_decay": recipe.weight_decay}, {"params": others, "weight_decay": 0}]
+    if recipe.optimiser == "sgd":
+        return [torch.optim.SGD(decayed, recipe.rate, recipe.momentum, nesterov=recipe.momentum > 0)]
+    if recipe.optimiser == "adamw":
+        return [torch.optim.AdamW(decayed, recipe.rate, fused=True)]
+    hidden: list[Tensor] = []
+    rest: list[Tensor] = []
     for weight in network.parameters():
         wide = weight.ndim > 1 and min(len(weight), weight[0].numel()) >= MUON_MIN_SIDE
         (hidden if wide else rest).append(weight)
     adam = torch.optim.AdamW(rest, recipe.rate, betas=(0.9, 0.99), weight_decay=0, fused=True)
-    return [adam, Muon(hidden, recipe.rate, recipe.weight_decay)] if hidden else [adam]
+    return [adam, Muon(hidden, recipe.rate, recipe.weight_decay, recipe.momentum)] if hidden else [adam]
 
 
 class Average:

@@ -22,13 +22,20 @@ NEAR_SHARE = 0.65
 
 
 def real_window(rng: Generator, side: int, draw: Callable[[Generator], Image], how: Windows, scaling: Scaling) -> Pane:
-    """A window of codes. What one image leaves bare is filled from others, as a mosaic."""
+    """A window of codes. What one image leaves bare is filled from others."""
     codes = np.zeros((side, side), np.uint8)
     xyxy, class_id = [], []
     bare = [(0, 0, side, side)]
+    if rng.random() < how.mosaic:
+        row, col = rng.integers(side // 4, 3 * side // 4, 2).tolist()
+        bare = [
+            (top, left, rows, cols)
+            for top, rows in ((0, row), (row, side - row))
+            for left, cols in ((0, col), (col, side - col))
+        ]
     while bare:
         top, left, height, width = bare.pop()
-        pane = _pane(rng, draw(rng), height, width, how, scaling)
+        pane = _pane(rng, draw(rng), (height, width), side, how, scaling)
         rows, cols = pane.pixels.shape
         codes[top : top + rows, left : left + cols] = pane.pixels
         xyxy.append(boxes.shifted(pane.xyxy, left, top))
@@ -38,22 +45,20 @@ def real_window(rng: Generator, side: int, draw: Callable[[Generator], Image], h
     return Pane(codes, np.concatenate(xyxy), np.concatenate(class_id))
 
 
-def _pane(rng: Generator, image: Image, height: int, width: int, how: Windows, scaling: Scaling) -> Pane:
-    """Codes of at most `height` x `width`."""
+def _pane(rng: Generator, image: Image, room: tuple[int, int], side: int, how: Windows, scaling: Scaling) -> Pane:
+    """Codes that fit in `room`, which is part of a window of `side`."""
     band = int(rng.integers(len(image.levels)))
     pane, level = Pane(image.amplitude()[band], image.xyxy, image.class_id), image.levels[band]
     size = np.array(pane.pixels.shape)
-    zoom = _zoom(rng, image, how)
-    if how.whole:
-        zoom = min(zoom, *([height, width] / size))
+    zoom = _zoom(rng, image, how) * (min(side / size.max(), 1) if how.whole else 1)
     zooms = zoom * np.exp(rng.normal(0, 0.07, 2) * (zoom != 1 and not how.whole))
-    span = size if how.whole else np.minimum(np.ceil([height, width] / zooms).astype(int), size)
+    span = np.minimum(np.ceil(room / zooms).astype(int), size)
 
     corner = rng.uniform(-0.1 * span, size - 0.9 * span)  # past the ends, so that the image's rim is seen too
     if len(image.xyxy) and rng.random() < how.on_ships:
         corner = boxes.centres(image.xyxy[rng.integers(len(image.xyxy))])[::-1] - rng.uniform(0.1, 0.9, 2) * span
     top, left = corner.clip(0, size - span).astype(int)
-    pane = pane.cut(top, left, *span).resized(rng, *np.rint(span * zooms).astype(int).clip(1, [height, width]))
+    pane = pane.cut(top, left, *span).resized(rng, *np.rint(span * zooms).astype(int).clip(1, room))
     if rng.random() < how.tones:
         return encoded(rng, replace(pane, pixels=retoned(rng, pane, level, zoom)), scaling)
     return encoded(rng, pane, scaling, level)

@@ -1,6 +1,8 @@
 """The settings of a training run."""
 
+import math
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from sarship.model_file import SIDE_MULTIPLE_PX
 from sarship.settings import require
@@ -14,7 +16,8 @@ class Windows:
     """What the network is shown."""
 
     sides: tuple[int, ...] = (128, 256, 256, 256, 512)  # steps take these in turn, at equal pixels a step
-    whole: bool = False  # one whole image to a window, shrunk to fit, in place of cuts around ships
+    whole: bool = False  # whole images, fitted to the window and then zoomed, in place of cuts around ships
+    mosaic: float = 0.0  # the share of windows that four images meet in
     on_ships: float = 0.7  # the share of cuts that hold a chosen ship
     zoom: tuple[float, float] = (0.3, 2.0)  # the widest range; most cuts stay near their own scale
     tones: float = 0.55  # the share with another tone curve, added speckle or added clutter
@@ -26,7 +29,7 @@ class Windows:
         whole_sides = bool(self.sides) and all(side > 0 and side % SIDE_MULTIPLE_PX == 0 for side in self.sides)
         require(whole_sides and min(self.sides) >= 64, "windows.sides must be multiples of 32, from 64 up")
         require(0 < self.zoom[0] <= 1 <= self.zoom[1], "windows.zoom must be a range that holds 1")
-        shares = (self.on_ships, self.tones, self.simulated, self.background_share)
+        shares = (self.on_ships, self.mosaic, self.tones, self.simulated, self.background_share)
         require(all(0 <= share <= 1 for share in shares), "the shares in windows must lie from 0 to 1")
 
 
@@ -34,23 +37,69 @@ class Windows:
 class Recipe:
     windows: Windows = field(default_factory=Windows)
     batch: int = 0  # pixels a step, in windows of 256 x 256; 0 is 6 on a CPU and 64 on a GPU
+    optimiser: Literal["muon", "adamw", "sgd"] = "muon"
     rate: float = 0.003
+    momentum: float = 0.95  # of Muon and SGD
     weight_decay: float = 0.05
     warmup_steps: int = 60
-    cooldown: float = 0.6  # the last share of the budget, over which the rate falls to nothing
+    cooldown: float = 0.6  # the last share of the budget, over which the rate falls
+    cosine: bool = False  # it falls along a cosine, not a line,
+    final_rate: float = 0.0  # to this share of itself
     averaging: float = 0.998  # the weights that are kept are a moving average with this memory
-    box_weight: float = 2.5  # of the box loss against the class loss
+    box_loss: Literal["ciou", "r-tradeoff"] = "ciou"
+    tradeoff: float = 0.5  # R of the R-tradeoff loss: 1 is CIoU alone, 0 is NWD alone
+    nwd_px: float = 0.0  # its constant c; 0 takes the mean size of the labelled objects
+    box_weight: float = 1.0  # of the box loss, relative to what is usual for the head
     validation_share: float = 0.06  # of train, where the set has no validation list
     validations: int = 6  # how many times in a run
     checkpoint_minutes: float = 2.0
     threshold: float = 0.0  # the model's default; 0 takes the best on the validation list
     int8: bool = True  # add an 8-bit graph, if it keeps the validation score
     mixed_precision: bool = True  # where the hardware has 16-bit arithmetic
+    cuda_graphs: bool = True  # faster on a GPU, for more of its memory
+    workers: int = 0  # processes that make windows for a GPU; 0 is all cores but one
     seed: int = 0
 
     def __post_init__(self) -> None:
         require(self.rate > 0 and self.weight_decay >= 0, "rate must be over 0, and weight_decay not negative")
-        require(min(self.batch, self.warmup_steps, self.validations, self.seed) >= 0, "counts cannot be negative")
+        require(
+            min(self.batch, self.warmup_steps, self.validations, self.workers, self.seed) >= 0,
+            "counts cannot be negative",
+        )
         require(0 < self.cooldown <= 1, "cooldown must be over 0 and at most 1")
+        require(0 <= self.tradeoff <= 1 and self.nwd_px >= 0, "tradeoff lies from 0 to 1, and nwd_px is not negative")
+        require(0 <= self.momentum < 1 and 0 <= self.final_rate <= 1, "momentum and final_rate lie from 0 to 1")
         shares = (self.averaging, self.validation_share, self.threshold)
         require(all(0 <= share < 1 for share in shares), "averaging, validation_share and threshold lie from 0 to 1")
+
+    def rate_at(self, step: int, spent: float) -> float:
+        """The learning rate at `step`, with the share `spent` of the budget gone."""
+        left = min((1 - spent) / self.cooldown, 1)
+        left = (1 - math.cos(math.pi * left)) / 2 if self.cosine else left
+        return (
+            self.rate * min((step + 1) / (self.warmup_steps + 1), 1) * (self.final_rate + (1 - self.final_rate) * left)
+        )
+
+
+_AS_PUBLISHED = {"windows.whole": True, "windows.tones": 0, "windows.simulated": 0, "cooldown": 1, "cosine": True}
+
+# Each paper's epochs and settings.
+PAPER_RECIPES: dict[str, tuple[int, dict[str, Any]]] = {
+    "dsf-net": (
+        200,
+        {
+            **_AS_PUBLISHED,
+            "windows.sides": (640,),
+            "windows.zoom": (0.5, 1.5),
+            "windows.mosaic": 1,
+            "batch": 100,  # 16 windows of 640 x 640
+            "optimiser": "sgd",
+            "rate": 0.01,
+            "final_rate": 0.01,
+            "momentum": 0.937,
+            "weight_decay": 5e-4,
+            "warmup_steps": 1000,
+            "averaging": 0.9999,
+        },
+    ),
+}

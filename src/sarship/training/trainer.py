@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sarship.errors import SarshipError
 from sarship.model_file import read_tensors, write_tensors
-from sarship.networks.network import Network
+from sarship.networks.network import Network, Prediction
 from sarship.training.batches import Targets
-from sarship.training.loss import aligned_loss
+from sarship.training.losses import LOSSES
 from sarship.training.optimiser import Average, build_optimisers
 from sarship.training.recipe import Recipe
 
@@ -29,6 +29,15 @@ def half_precision(device: torch.device) -> torch.dtype | None:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None
 
 
+class _AsTuple(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, codes: Tensor) -> tuple[Tensor, ...]:
+        return tuple(part for part in self.network(codes) if part is not None)
+
+
 class Trainer:
     def __init__(self, network: Network, recipe: Recipe, device: torch.device) -> None:
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
@@ -37,13 +46,14 @@ class Trainer:
         self._half = half_precision(device) if recipe.mixed_precision else None
         self._optimisers = build_optimisers(self.network, recipe)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._half == torch.float16)
+        self._graphs: dict[torch.Size, Any] = {}
         self._weights = list(self.network.parameters())
 
     def step(self, step: int, codes: Tensor, targets: Targets, rate: float) -> dict[str, Tensor]:
         """Learn from one batch. Returns the parts of its loss, still on the device."""
-        with torch.autocast(self.device.type, self._half, enabled=self._half is not None):
-            prediction = self.network(codes)
-        losses = aligned_loss(prediction, targets, codes.shape[2:], self.network.strides, self._recipe)
+        with torch.autocast(self.device.type, self._half, enabled=self._half is not None, cache_enabled=False):
+            prediction = self._replay(codes) if codes.is_cuda and self._recipe.cuda_graphs else self.network(codes)
+        losses = LOSSES[self.network.head_kind](prediction, targets, codes.shape[2:], self.network, self._recipe)
         self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
         for optimiser in self._optimisers:
             self._scaler.unscale_(optimiser)
@@ -56,6 +66,12 @@ class Trainer:
         self._scaler.update()
         self.average.update(step)
         return {name: loss.detach() for name, loss in losses.items()}
+
+    def _replay(self, codes: Tensor) -> Prediction:
+        """The network as a CUDA graph for each shape: a GPU finishes these small layers faster than Python can call them."""
+        if codes.shape not in self._graphs:
+            self._graphs[codes.shape] = torch.cuda.make_graphed_callables(_AsTuple(self.network), (codes.clone(),))
+        return Prediction(*self._graphs[codes.shape](codes))
 
     def first_broken_weight(self) -> str | None:
         return next((name for name, value in self.network.state_dict().items() if not value.isfinite().all()), None)
