@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
 
-# OpenVINO, NNCF and ONNX Runtime report their use to their makers unless these are set before they are imported.
+# OpenVINO, NNCF, ONNX Runtime and the Hugging Face hub report their use unless these are set before their import.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from sarship.detection.detections import Detections

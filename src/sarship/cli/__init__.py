@@ -10,7 +10,7 @@ from sarship.cli import demo, detect, evaluate, export, info, models, train
 from sarship.cli.terminal import BAD_INPUT, say
 from sarship.errors import SarshipError
 
-TRAIN_EXTRA = {"torch", "onnx", "onnxscript", "matplotlib", "tensorboard", "timm"}
+TRAIN_EXTRA = {"torch", "onnx", "matplotlib", "tensorboard", "timm"}
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command("detect")(detect.detect)

@@ -1,4 +1,6 @@
-"""Blocks that the networks share. All take and give (B, C, H, W), but for `Output`."""
+"""Blocks that the networks share. Feature maps are (B, C, H, W)."""
+
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -78,6 +80,25 @@ class SPPF(nn.Module):
         for _ in range(3):
             pooled.append(nn.functional.max_pool2d(pooled[-1], 5, 1, 2))
         return self.leave(torch.cat(pooled, 1))
+
+
+class Blend(nn.Module):
+    """Mix three feature maps by weights that sum to one at each position, chosen from three maps of evidence."""
+
+    def __init__(self, channels: int, squeezed: int = 16) -> None:
+        super().__init__()
+        self.squeeze = nn.ModuleList(SiluConv(channels, squeezed) for _ in range(3))
+        self.choose = nn.Conv2d(3 * squeezed, 3, 1)
+
+    def weights(self, evidence: Sequence[Tensor]) -> Tensor:
+        """(B, 3, H, W), in 32 bits: in 16 the softmax can overflow."""
+        squeezed = torch.cat([squeeze(each) for squeeze, each in zip(self.squeeze, evidence, strict=True)], 1).float()
+        with torch.autocast("cuda" if squeezed.is_cuda else "cpu", enabled=False):
+            return self.choose(squeezed).softmax(1)
+
+    def forward(self, maps: Sequence[Tensor], evidence: Sequence[Tensor]) -> Tensor:
+        first, second, third = self.weights(evidence).to(maps[0].dtype).split(1, 1)
+        return first * maps[0] + second * maps[1] + third * maps[2]
 
 
 class Output(nn.Conv2d):

@@ -5,10 +5,9 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from sarship.networks.blocks import SPPF, Conv, SiluConv
+from sarship.networks.blocks import SPPF, Blend, Conv, SiluConv
 
 GROUPS = 16
-SQUEEZED_CHANNELS = 16
 DILATIONS = (1, 3, 5)
 
 
@@ -19,20 +18,25 @@ def fitting_groups(channels: int, groups: int, parts: int) -> int:
     return next(count for count in range(groups, 0, -1) if channels % (count * parts) == 0)
 
 
+def _grouped(features: Tensor, *counts: int) -> Tensor:
+    """(B, *counts, rest, H, W). Not `unflatten`, which is traced with its example's size."""
+    return features.reshape(features.shape[0], *counts, -1, features.shape[2], features.shape[3])
+
+
 def split_groups(features: Tensor, groups: int) -> tuple[Tensor, Tensor]:
     """The first halves of all groups, and the second halves."""
-    first, second = features.unflatten(1, (groups, 2, -1)).unbind(2)
+    first, second = _grouped(features, groups, 2).unbind(2)
     return first.flatten(1, 2), second.flatten(1, 2)
 
 
 def join_groups(first: Tensor, second: Tensor, groups: int) -> Tensor:
     """The inverse of `split_groups`."""
-    return torch.stack([half.unflatten(1, (groups, -1)) for half in (first, second)], 2).flatten(1, 3)
+    return torch.stack([_grouped(half, groups) for half in (first, second)], 2).flatten(1, 3)
 
 
 def shuffle_channels(features: Tensor) -> Tensor:
     """Interleave the two halves of the channels, so that the next layer's neighbours come from different groups."""
-    return features.unflatten(1, (2, -1)).transpose(1, 2).flatten(1, 2)
+    return _grouped(features, 2).transpose(1, 2).flatten(1, 2)
 
 
 class _Gate(nn.Module):
@@ -104,7 +108,7 @@ class NonLocal(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         query, key, value = (
-            part(features).flatten(2).unflatten(1, (self.groups, -1)) for part in (self.query, self.key, self.value)
+            _grouped(part(features), self.groups).flatten(3) for part in (self.query, self.key, self.value)
         )
         context = (value / key.shape[-1]) @ key.transpose(2, 3)
         return self.out((context @ query).reshape(features.shape))
@@ -131,31 +135,33 @@ class NLSA(nn.Module):
         return shuffle_channels(join_groups(self.gates(first), distant, self.groups))
 
 
+class AtrousFields(nn.ModuleList):
+    """Three 3 x 3 convolutions of the same input, with growing receptive fields."""
+
+    def __init__(self, channels: int, dilations: tuple[int, int, int]) -> None:
+        super().__init__(SiluConv(channels, channels, 3, dilation=rate) for rate in dilations)
+
+    def forward(self, features: Tensor) -> list[Tensor]:
+        return [field(features) for field in self]
+
+
 class SCTS(nn.Module):
-    """Three weight maps (B, 3, H, W) that sum to one, from three receptive fields (figure 6)."""
+    """Weigh three maps, position by position, by what three receptive fields of its own see (figure 6)."""
 
     def __init__(self, channels: int, dilations: tuple[int, int, int] = DILATIONS) -> None:
         super().__init__()
-        self.fields = nn.ModuleList(
-            nn.Sequential(SiluConv(channels, channels, 3, dilation=rate), SiluConv(channels, SQUEEZED_CHANNELS))
-            for rate in dilations
-        )
-        self.choose = nn.Conv2d(3 * SQUEEZED_CHANNELS, 3, 1)
+        self.fields, self.blend = AtrousFields(channels, dilations), Blend(channels)
 
-    def forward(self, features: Tensor) -> Tensor:
-        return self.choose(torch.cat([field(features) for field in self.fields], 1)).float().softmax(1)
+    def forward(self, features: Tensor, maps: list[Tensor]) -> Tensor:
+        return self.blend(maps, self.fields(features))
 
 
 class TRFSPP(nn.Module):
-    """Triple receptive field pooling (figure 5): SPPF, plus three atrous convolutions weighted by `SCTS`."""
+    """Triple receptive field pooling (figure 5): SPPF, plus three atrous convolutions weighed by `SCTS`."""
 
     def __init__(self, channels: int, dilations: tuple[int, int, int] = DILATIONS) -> None:
         super().__init__()
-        self.sppf, self.scts = SPPF(channels), SCTS(channels, dilations)
-        self.fields = nn.ModuleList(SiluConv(channels, channels, 3, dilation=rate) for rate in dilations)
+        self.sppf, self.fields, self.scts = SPPF(channels), AtrousFields(channels, dilations), SCTS(channels, dilations)
 
     def forward(self, features: Tensor) -> Tensor:
-        fused = self.sppf(features)
-        for field, weight in zip(self.fields, self.scts(features).to(fused.dtype).split(1, 1), strict=True):
-            fused = fused + weight * field(features)
-        return fused
+        return self.sppf(features) + self.scts(features, self.fields(features))

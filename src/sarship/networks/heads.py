@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from sarship.networks.blocks import Output
+from sarship.networks.blocks import Output, SiluConv
 from sarship.networks.network import PRIOR_LOGIT, Prediction
+
+MAX_LOG_SIZE = 8.0  # 3000 strides: no box is as large, and the exponential stays finite
 
 
 def _distances(offset: Tensor, size: Tensor) -> Tensor:
@@ -24,7 +26,27 @@ class AnchorHead(nn.Module):
         self.out = Output(channels, ([0.0] * 4 + [PRIOR_LOGIT] + [0.0] * classes) * len(anchors))
 
     def forward(self, features: Tensor) -> Prediction:
-        raw = self.out(features).unflatten(1, (len(self.anchors), -1)).transpose(1, 2)  # (B, values, anchors, cells)
+        raw = self.out(features)
+        raw = raw.reshape(raw.shape[0], len(self.anchors), -1, raw.shape[2]).transpose(1, 2)  # (B, values, anchors, cells)
         doubled = 2 * raw[:, :4].sigmoid()
         offset, size = (doubled[:, :2] - 1) * self.stride, doubled[:, 2:].square() * self.anchors.T[..., None]
         return Prediction(raw[:, 5:].flatten(2), _distances(offset, size).flatten(2), raw[:, 4:5].flatten(2))
+
+
+class DecoupledHead(nn.Module):
+    """YOLOX's: no anchors, one branch for the class, and one for the box and objectness."""
+
+    def __init__(self, channels: int, classes: int, stride: int, hidden: int) -> None:
+        super().__init__()
+        self.stride = stride
+        self.stem = SiluConv(channels, hidden)
+        self.for_class, self.for_box = (
+            nn.Sequential(SiluConv(hidden, hidden, 3), SiluConv(hidden, hidden, 3), Output(hidden, biases))
+            for biases in ([0.0] * classes, [0.0, 0.0, 1.0, 1.0, PRIOR_LOGIT])
+        )
+
+    def forward(self, features: Tensor) -> Prediction:
+        stem = self.stem(features)
+        raw = self.for_box(stem)
+        offset, size = raw[:, :2] * self.stride, raw[:, 2:4].clamp(max=MAX_LOG_SIZE).exp() * self.stride
+        return Prediction(self.for_class(stem), _distances(offset, size), raw[:, 4:])

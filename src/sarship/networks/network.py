@@ -41,6 +41,13 @@ class Network(nn.Module):
     def predict(self, image: Tensor) -> Prediction:
         raise NotImplementedError
 
+    def load_pretrained(self) -> None:
+        """Before a new run: take up whatever was learned elsewhere."""
+
+    def pretrained_weights(self) -> list[nn.Parameter]:
+        """Those that `load_pretrained` fills, which learn more slowly."""
+        return []
+
 
 def cell_centres(height: int, width: int, strides: Sequence[int], device: torch.device) -> Tensor:
     """The (2, cells) x and y of a `Prediction`'s columns."""

@@ -17,12 +17,18 @@ class Entry:
 
 _DSF = {"main_attention": "pwsa", "lateral_attention": "nlsa", "pooling": "trf-spp"}
 _NARROW = {"width": 0.125, "channels": 1}
+_YOLOX = {"head": "decoupled", "width": 0.75, "depth": 0.67}  # YOLOX-m, whose 192, 384 and 768 channels are Swin-T's
+_SWIN_PAFF = _YOLOX | {"backbone": "swin", "csc": True, "pooling": "none", "neck": "paff"}
+_NARROW_SWIN = {"swin_width": 16, "depth": 0.33, "channels": 1, "pretrained": "none"}
 
 NETWORKS = {
     "default": Entry("plain.PlainNetwork"),
     "yolov5": Entry("assembled.Assembled", paper="dsf-net"),
     "dsf-net": Entry("assembled.Assembled", _DSF, {"box_loss": "r-tradeoff"}, "dsf-net"),
     "dsf-net-small": Entry("assembled.Assembled", _DSF | _NARROW, {"box_loss": "r-tradeoff"}, "dsf-net"),
+    "yolox": Entry("assembled.Assembled", _YOLOX, {"box_loss": "iou"}, "swin-paff"),
+    "swin-paff": Entry("assembled.Assembled", _SWIN_PAFF, {"box_loss": "iou"}, "swin-paff"),
+    "swin-paff-small": Entry("assembled.Assembled", _SWIN_PAFF | _NARROW_SWIN, {"box_loss": "iou"}, "swin-paff"),
 }
 
 

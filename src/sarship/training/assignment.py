@@ -15,6 +15,7 @@ from sarship.training.batches import Targets
 
 REACH_CELLS = 2  # candidates are the 5 x 5 cells about the centre, on each grid
 TOP_CELLS = 10
+IOU_COST, OUTSIDE_COST = 3.0, 1e3  # in SimOTA
 ANCHOR_FACTOR = 4.0  # the most that an anchor head can stretch its anchor
 IOU_POWER = 6.0  # alignment = score^0.5 x IoU^6 (task-aligned assignment; Feng et al., 2021)
 
@@ -78,14 +79,34 @@ def anchor_matched(nearby: Nearby, xyxy: Tensor, anchors: Tensor) -> Tensor:
 
 
 @torch.no_grad()
+def sim_ota(nearby: Nearby, targets: Targets, class_cost: Tensor, overlap: Tensor, batch: int, cells: int) -> Tensor:
+    """YOLOX's rule: each object takes its k cheapest cells, where k is the sum of its ten best IoUs.
+
+    Cells outside its box come last. A cell that two objects take goes to the one it is cheaper for.
+    """
+    overlap = overlap * nearby.exists
+    cost = (
+        class_cost - IOU_COST * (overlap + 1e-8).log() + OUTSIDE_COST * ~nearby.inside + OUTSIDE_COST * ~nearby.exists
+    )
+    count = overlap.topk(TOP_CELLS).values.sum(1, keepdim=True).floor().clamp(min=1)
+    chosen = cost.argsort(dim=1, stable=True).argsort(1) < count
+    return _unshared(nearby, targets, chosen / (1 + cost), batch, cells)
+
+
+def _unshared(nearby: Nearby, targets: Targets, claim: Tensor, batch: int, cells: int) -> Tensor:
+    """Where an object's claim on a cell is over 0, and no other's is greater."""
+    slot = targets.image[:, None] * cells + nearby.cell
+    return (claim > 0) & (claim >= largest_at(slot, claim, batch * cells)[slot])
+
+
+@torch.no_grad()
 def task_aligned(nearby: Nearby, targets: Targets, score: Tensor, overlap: Tensor, batch: int, cells: int) -> Tensor:
     """The score that each candidate should give, 0 for those not chosen, from its present score and IoU."""
     overlap = overlap.clamp(min=0.01) * nearby.inside
     alignment = (score + 1e-6).sqrt() * overlap**IOU_POWER
     chosen = nearby.inside & (alignment >= alignment.topk(TOP_CELLS).values[:, -1:])
     # A cell that two objects want goes to the one it fits better.
-    slot, claim = targets.image[:, None] * cells + nearby.cell, overlap * chosen
-    chosen &= claim >= largest_at(slot, claim, batch * cells)[slot]
+    chosen = _unshared(nearby, targets, overlap * chosen, batch, cells)
     alignment *= chosen
     # The root keeps the scores of tiny ships, whose IoU is never high, comparable with those of large ones.
     quality = (overlap * chosen).amax(1, keepdim=True).sqrt()

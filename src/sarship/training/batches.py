@@ -41,6 +41,9 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
     def __init__(self, library: Library, recipe: Recipe, scaling: Scaling) -> None:
         self._library, self._recipe, self._scaling = library, recipe, scaling
 
+    def by(self, recipe: Recipe) -> "Batches":
+        return Batches(self._library, recipe, self._scaling)
+
     def count(self, side: int) -> int:
         """Windows in a batch; two at least, for batch norm."""
         return max(self._recipe.batch * REFERENCE_SIDE_PX**2 // side**2, 2)
@@ -63,7 +66,12 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
         if chance < how.simulated:
             return simulated_window(rng, side, library, self._scaling).turned(rng)
         plain = library.backgrounds and chance < how.simulated + how.background_share
-        return real_window(rng, side, background if plain else library.draw, how, self._scaling).turned(rng)
+        pane = real_window(rng, side, background if plain else library.draw, how, self._scaling).turned(rng)
+        if rng.random() < how.mixup:
+            other = real_window(rng, side, library.draw, how, self._scaling).turned(rng)
+            mean = cv2.addWeighted(pane.pixels, 0.5, other.pixels, 0.5, 0)
+            return Pane(mean, np.concatenate([pane.xyxy, other.xyxy]), np.concatenate([pane.class_id, other.class_id]))
+        return pane
 
     def stream(self, first_step: int, device: torch.device) -> Iterator[tuple[Tensor, Targets]]:
         """Batches on `device` without end. For a GPU, all cores but one make them ahead."""

@@ -25,7 +25,7 @@ def ciou_loss(predicted: Tensor, true: Tensor) -> Tensor:
 
 
 def nwd(a: Tensor, b: Tensor, scale_px: float) -> Tensor:
-    """Normalised Wasserstein distance (DSF-Net, eq. 8 and 9): 1 for equal boxes, falling with their distance in pixels."""
+    """Normalised Wasserstein distance (DSF-Net, eq. 8 and 9): 1 for equal boxes, and less for each pixel apart."""
     start, end = (a - b).split(2, -1)
     squared = (((start + end) / 2).square() + ((end - start) / 2).square()).sum(-1)
     return torch.exp(-(squared + EPSILON**2).sqrt() / scale_px)

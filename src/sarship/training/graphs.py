@@ -15,10 +15,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from sarship.model_file import SIDE_MULTIPLE_PX
 from sarship.networks.network import Network, cell_centres, to_corners
 
-OPSET = 18
+OPSET = 17
 
 
 class _Decoded(nn.Module):
@@ -35,26 +34,23 @@ class _Decoded(nn.Module):
 def onnx_graph(network: Network) -> bytes:
     """`codes` (B, 1, H, W) to `boxes` (B, 4, cells), `scores` (B, classes, cells) and `distances` (B, 4, cells)."""
     decoded = _Decoded(copy.deepcopy(network)).to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
-    rows, cols = (SIDE_MULTIPLE_PX * torch.export.Dim(name, min=1, max=4096) for name in ("rows", "cols"))
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
+    outputs = ["boxes", "scores", "distances"]
+    axes = {"codes": {0: "batch", 2: "height", 3: "width"}} | {name: {0: "batch", 2: "cells"} for name in outputs}
+    example, file = torch.zeros(2, 1, 160, 224, dtype=torch.uint8), io.BytesIO()
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        # By tracing, which takes seconds. The newer exporter takes minutes to prove the shapes of Swin's windows.
+        torch.onnx.export(
             decoded,
-            (torch.zeros(2, 1, 160, 224, dtype=torch.uint8),),
+            (example,),
+            file,  # type: ignore[arg-type]
             input_names=["codes"],
-            output_names=["boxes", "scores", "distances"],
-            dynamic_shapes=({0: torch.export.Dim("batch"), 2: rows, 3: cols},),
+            output_names=outputs,
+            dynamic_axes=axes,
             opset_version=OPSET,
-            dynamo=True,
-            verbose=False,
+            dynamo=False,
         )
-    assert program is not None
-    model = program.model_proto
-    graph = model.graph
-    # The exporter's notes hold stack traces, and with them the paths of whoever trained.
-    for part in (model, graph, *graph.node, *graph.value_info, *graph.input, *graph.output, *graph.initializer):
-        part.ClearField("metadata_props")
-    _store_kernels_in_16_bits(graph)
+    model = onnx.load_from_string(file.getvalue())
+    _store_kernels_in_16_bits(model.graph)
     return model.SerializeToString()
 
 
@@ -80,7 +76,7 @@ def int8_graphs(onnx_bytes: bytes, windows: Sequence[NDArray]) -> dict[str, byte
 
     nncf.set_log_level(logging.ERROR)
     model = read_graph(ov.Core(), {"onnx": onnx_bytes})
-    # NNCF's default range is the mean of each window's extremes, which cuts off the ships: few windows have bright ones.
+    # NNCF's default range is the mean of each window's extremes, which cuts off the rare bright ships.
     ranges = nncf.AdvancedQuantizationParameters(activations_range_estimator_params=RangeEstimatorParametersSet.MINMAX)
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         quantised = nncf.quantize(model, nncf.Dataset(windows), subset_size=len(windows), advanced_parameters=ranges)

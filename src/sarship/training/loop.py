@@ -9,7 +9,7 @@ import dataclasses
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +21,7 @@ from torch import Tensor
 from sarship.errors import SarshipError
 from sarship.networks.network import Network
 from sarship.progress import Progress
-from sarship.training.batches import Batches
+from sarship.training.batches import Batches, Targets
 from sarship.training.log import Log
 from sarship.training.recipe import Recipe
 from sarship.training.trainer import Trainer
@@ -84,10 +84,10 @@ class Loop:
         recent: list[dict[str, Tensor]] = []
         logged = saved = self.seconds
         started, pixels = time.perf_counter() - self.seconds, 0
-        for codes, targets in self.batches.stream(self.step, self.trainer.device):
+        for codes, targets, recipe in self._stream():
             before, was_cooling = self._spent, self._cooling
             rate = self.recipe.rate_at(self.step, before)
-            recent.append(self.trainer.step(self.step, codes, targets, rate))
+            recent.append(self.trainer.step(self.step, codes, targets, recipe, rate))
             self.step, self.seconds, pixels = self.step + 1, time.perf_counter() - started, pixels + codes.numel()
             progress(min(self._spent, 1))
 
@@ -113,9 +113,18 @@ class Loop:
             if done:
                 return
 
+    def _stream(self) -> Iterator[tuple[Tensor, Targets, Recipe]]:
+        """Batches by the recipe in force. When that changes, those made ahead are dropped."""
+        while True:
+            recipe = self.recipe.at(self._spent)
+            for codes, targets in self.batches.by(recipe).stream(self.step, self.trainer.device):
+                yield codes, targets, recipe
+                if self.recipe.at(self._spent) != recipe:
+                    break
+
     def _checked(self, recent: list[dict[str, Tensor]]) -> dict[str, float]:
         """The mean of each part of the loss, if all is finite."""
-        losses = {f"loss/{name}": torch.stack([each[name] for each in recent]).mean().item() for name in recent[0]}
+        losses = {f"loss/{name}": torch.stack([each[name] for each in recent]).mean().item() for name in recent[-1]}
         if broken := [name.removeprefix("loss/") for name, value in losses.items() if not math.isfinite(value)]:
             self._stop(f"the {' and '.join(broken)} loss is not finite")
         return losses

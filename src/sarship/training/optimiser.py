@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from sarship.networks.network import Network
 from sarship.training.recipe import Recipe
@@ -18,7 +18,7 @@ MUON_MIN_SIDE = 16  # thinner matrices, such as the stem's and the outputs', do 
 class Muon(torch.optim.Optimizer):
     """Momentum, made orthogonal for each kernel (Jordan et al., 2024), and scaled to take AdamW's rate."""
 
-    def __init__(self, kernels: Iterable[Tensor], lr: float, weight_decay: float, momentum: float) -> None:
+    def __init__(self, kernels: Iterable[Any], lr: float, weight_decay: float, momentum: float) -> None:
         super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay, "momentum": momentum})
 
     @torch.no_grad()
@@ -54,20 +54,30 @@ def _orthogonal(stack: Tensor) -> Tensor:
     return x.mT if tall else x
 
 
-def build_optimisers(network: nn.Module, recipe: Recipe) -> list[torch.optim.Optimizer]:
-    kernels, others = ([w for w in network.parameters() if (w.ndim > 1) == wide] for wide in (True, False))
-    decayed = [{"params": kernels, "weight_decay": recipe.weight_decay}, {"params": others, "weight_decay": 0}]
+def build_optimisers(network: Network, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    """Each group of weights says what `share` of the rate it takes. Only kernels decay."""
+    pretrained = set(network.pretrained_weights())
+    groups: dict[tuple[bool, bool, bool], list[Tensor]] = {}
+    for name, weight in network.named_parameters():
+        kernel = weight.ndim > 1 and "bias" not in name
+        hidden = kernel and min(len(weight), weight[0].numel()) >= MUON_MIN_SIDE and recipe.optimiser == "muon"
+        groups.setdefault((hidden, kernel, weight in pretrained), []).append(weight)
+    for_muon, rest = (
+        [
+            {
+                "params": weights,
+                "weight_decay": recipe.weight_decay * kernel,
+                "share": recipe.pretrained_rate if old else 1,
+            }
+            for (hidden, kernel, old), weights in groups.items()
+            if hidden == wanted
+        ]
+        for wanted in (True, False)
+    )
     if recipe.optimiser == "sgd":
-        return [torch.optim.SGD(decayed, recipe.rate, recipe.momentum, nesterov=recipe.momentum > 0)]
-    if recipe.optimiser == "adamw":
-        return [torch.optim.AdamW(decayed, recipe.rate, fused=True)]
-    hidden: list[Tensor] = []
-    rest: list[Tensor] = []
-    for weight in network.parameters():
-        wide = weight.ndim > 1 and min(len(weight), weight[0].numel()) >= MUON_MIN_SIDE
-        (hidden if wide else rest).append(weight)
-    adam = torch.optim.AdamW(rest, recipe.rate, betas=(0.9, 0.99), weight_decay=0, fused=True)
-    return [adam, Muon(hidden, recipe.rate, recipe.weight_decay, recipe.momentum)] if hidden else [adam]
+        return [torch.optim.SGD(rest, recipe.rate, recipe.momentum, nesterov=recipe.momentum > 0)]
+    adam = torch.optim.AdamW(rest, recipe.rate, betas=(0.9, 0.99), fused=True)
+    return [adam, Muon(for_muon, recipe.rate, recipe.weight_decay, recipe.momentum)] if for_muon else [adam]
 
 
 class Average:

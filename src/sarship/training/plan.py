@@ -68,7 +68,7 @@ class Plan:
         }
         if len(dataset.class_names) > 1:  # nobody can say which class a simulated ship is
             changes["windows.simulated"] = 0
-        if self.network_settings.get("anchors") == []:
+        if self.network_settings.get("head") == "anchors" and not self.network_settings["anchors"]:
             changes["network.anchors"] = fit_anchors(sizes).ravel().tolist()
         return self.changed(changes)
 

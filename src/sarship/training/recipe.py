@@ -1,7 +1,7 @@
 """The settings of a training run."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from sarship.model_file import SIDE_MULTIPLE_PX
@@ -18,6 +18,7 @@ class Windows:
     sides: tuple[int, ...] = (128, 256, 256, 256, 512)  # steps take these in turn, at equal pixels a step
     whole: bool = False  # whole images, fitted to the window and then zoomed, in place of cuts around ships
     mosaic: float = 0.0  # the share of windows that four images meet in
+    mixup: float = 0.0  # the share that are the mean of two
     on_ships: float = 0.7  # the share of cuts that hold a chosen ship
     zoom: tuple[float, float] = (0.3, 2.0)  # the widest range; most cuts stay near their own scale
     tones: float = 0.55  # the share with another tone curve, added speckle or added clutter
@@ -29,7 +30,7 @@ class Windows:
         whole_sides = bool(self.sides) and all(side > 0 and side % SIDE_MULTIPLE_PX == 0 for side in self.sides)
         require(whole_sides and min(self.sides) >= 64, "windows.sides must be multiples of 32, from 64 up")
         require(0 < self.zoom[0] <= 1 <= self.zoom[1], "windows.zoom must be a range that holds 1")
-        shares = (self.on_ships, self.mosaic, self.tones, self.simulated, self.background_share)
+        shares = (self.on_ships, self.mosaic, self.mixup, self.tones, self.simulated, self.background_share)
         require(all(0 <= share <= 1 for share in shares), "the shares in windows must lie from 0 to 1")
 
 
@@ -45,8 +46,11 @@ class Recipe:
     cooldown: float = 0.6  # the last share of the budget, over which the rate falls
     cosine: bool = False  # it falls along a cosine, not a line,
     final_rate: float = 0.0  # to this share of itself
+    pretrained_rate: float = 0.1  # the share of the rate that pretrained weights learn at
+    closing: float = 0.0  # the last share of the budget, without mosaic and mixup, and with `smooth_l1`
+    smooth_l1: bool = False  # add SmoothL1 on a decoupled head's undecoded boxes
     averaging: float = 0.998  # the weights that are kept are a moving average with this memory
-    box_loss: Literal["ciou", "r-tradeoff"] = "ciou"
+    box_loss: Literal["ciou", "iou", "r-tradeoff"] = "ciou"
     tradeoff: float = 0.5  # R of the R-tradeoff loss: 1 is CIoU alone, 0 is NWD alone
     nwd_px: float = 0.0  # its constant c; 0 takes the mean size of the labelled objects
     box_weight: float = 1.0  # of the box loss, relative to what is usual for the head
@@ -69,8 +73,15 @@ class Recipe:
         require(0 < self.cooldown <= 1, "cooldown must be over 0 and at most 1")
         require(0 <= self.tradeoff <= 1 and self.nwd_px >= 0, "tradeoff lies from 0 to 1, and nwd_px is not negative")
         require(0 <= self.momentum < 1 and 0 <= self.final_rate <= 1, "momentum and final_rate lie from 0 to 1")
+        require(0 <= self.closing <= self.cooldown, "closing must lie within the cooldown")
         shares = (self.averaging, self.validation_share, self.threshold)
         require(all(0 <= share < 1 for share in shares), "averaging, validation_share and threshold lie from 0 to 1")
+
+    def at(self, spent: float) -> "Recipe":
+        """The recipe in force with the share `spent` of the budget gone."""
+        if spent < 1 - self.closing:
+            return self
+        return replace(self, windows=replace(self.windows, mosaic=0, mixup=0), smooth_l1=True)
 
     def rate_at(self, step: int, spent: float) -> float:
         """The learning rate at `step`, with the share `spent` of the budget gone."""
@@ -100,6 +111,24 @@ PAPER_RECIPES: dict[str, tuple[int, dict[str, Any]]] = {
             "weight_decay": 5e-4,
             "warmup_steps": 1000,
             "averaging": 0.9999,
+        },
+    ),
+    "swin-paff": (
+        100,
+        {
+            **_AS_PUBLISHED,
+            "windows.sides": (640,),
+            "windows.zoom": (0.5, 1.5),
+            "windows.mosaic": 1,
+            "windows.mixup": 1,
+            "closing": 0.15,
+            "batch": 50,  # 8 windows of 640 x 640
+            "optimiser": "adamw",
+            "rate": 2e-4,  # the paper gives none; this is usual for Swin
+            "pretrained_rate": 1,
+            "final_rate": 0.05,
+            "warmup_steps": 1000,
+            "averaging": 0.9998,
         },
     ),
 }

@@ -116,6 +116,8 @@ class Run:
         network = build_network(plan.network, len(dataset.class_names), plan.network_settings)
         if self._start:
             _start_from(network, self._start)
+        elif not self._earlier:
+            network.load_pretrained()
         window_px = min(max(*recipe.windows.sides, 4 * MARGIN_PX), TILE_PX) if network.pools_globally else TILE_PX
         card = ModelCard(
             plan.network,

@@ -42,25 +42,25 @@ class Trainer:
     def __init__(self, network: Network, recipe: Recipe, device: torch.device) -> None:
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = Average(self.network, recipe.averaging)
-        self.device, self._recipe = device, recipe
+        self.device = device
         self._half = half_precision(device) if recipe.mixed_precision else None
         self._optimisers = build_optimisers(self.network, recipe)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._half == torch.float16)
         self._graphs: dict[torch.Size, Any] = {}
         self._weights = list(self.network.parameters())
 
-    def step(self, step: int, codes: Tensor, targets: Targets, rate: float) -> dict[str, Tensor]:
+    def step(self, step: int, codes: Tensor, targets: Targets, recipe: Recipe, rate: float) -> dict[str, Tensor]:
         """Learn from one batch. Returns the parts of its loss, still on the device."""
         with torch.autocast(self.device.type, self._half, enabled=self._half is not None, cache_enabled=False):
-            prediction = self._replay(codes) if codes.is_cuda and self._recipe.cuda_graphs else self.network(codes)
-        losses = LOSSES[self.network.head_kind](prediction, targets, codes.shape[2:], self.network, self._recipe)
+            prediction = self._replay(codes) if codes.is_cuda and recipe.cuda_graphs else self.network(codes)
+        losses = LOSSES[self.network.head_kind](prediction, targets, codes.shape[2:], self.network, recipe)
         self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
         for optimiser in self._optimisers:
             self._scaler.unscale_(optimiser)
         torch.nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = rate
+                group["lr"] = rate * group["share"]
             self._scaler.step(optimiser)
             optimiser.zero_grad()
         self._scaler.update()
@@ -68,7 +68,7 @@ class Trainer:
         return {name: loss.detach() for name, loss in losses.items()}
 
     def _replay(self, codes: Tensor) -> Prediction:
-        """The network as a CUDA graph for each shape: a GPU finishes these small layers faster than Python can call them."""
+        """The network as a CUDA graph for each shape: a GPU finishes small layers faster than Python calls them."""
         if codes.shape not in self._graphs:
             self._graphs[codes.shape] = torch.cuda.make_graphed_callables(_AsTuple(self.network), (codes.clone(),))
         return Prediction(*self._graphs[codes.shape](codes))
