@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import sarship
-from sarship.cli import demo, detect, evaluate, export, info, models, train
+from sarship.cli import ablate, data, demo, detect, evaluate, export, info, models, train
 from sarship.cli.terminal import BAD_INPUT, say
 from sarship.errors import SarshipError
 
@@ -19,7 +19,9 @@ app.command("demo")(demo.demo)
 app.command("models")(models.models)
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
+app.command("ablate")(ablate.ablate)
 app.command("export")(export.export)
+app.add_typer(data.app, name="data")
 
 
 def _show_version(asked: bool) -> None:

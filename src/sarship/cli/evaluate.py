@@ -3,24 +3,12 @@ from typing import Annotated, Any
 
 import typer
 
-from sarship.cli.terminal import AsJson, Device, Threads, library_log, print_json, print_table, progress_bar, say
+from sarship.cli.terminal import AsJson, Data, Device, Threads, library_log, print_json, print_table, progress_bar, say
 from sarship.errors import SarshipError
-
-FIGURES = {
-    "ap": "AP50-95",
-    "ap50": "AP50",
-    "ap75": "AP75",
-    "ap_small": "APs",
-    "ap_medium": "APm",
-    "ap_large": "APl",
-    "precision": "P",
-    "recall": "R",
-    "f1": "F1",
-}
 
 
 def evaluate(
-    data: Annotated[Path, typer.Option(metavar="DIR", help="Images with VOC, COCO or YOLO labels.")],
+    data: Data,
     model: Annotated[list[str] | None, typer.Option(metavar="NAME|FILE", help="A model. Repeat to compare.")] = None,
     results: Annotated[list[Path] | None, typer.Option(metavar="COCO.json", help="Another detector's results.")] = None,
     split: Annotated[
@@ -39,6 +27,7 @@ def evaluate(
     """Score models on a labelled list, run just as detect runs them."""
     import sarship
     from sarship.datasets.loading import open_dataset
+    from sarship.evaluation.scores import FIGURES
     from sarship.outputs.picture import check_picture
 
     models = model or ([] if results else ["default"])
@@ -72,6 +61,8 @@ def evaluate(
 
 
 def _rows(report: dict[str, Any], in_full: bool) -> list[list[str]]:
+    from sarship.evaluation.scores import FIGURES
+
     def row(label: str, figures: dict[str, Any]) -> list[str]:
         return [label, *(_percent(figures[key]) if key in figures else "" for key in FIGURES)]
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from pathlib import Path
 from threading import Lock
 from typing import Annotated, Any
 
@@ -22,6 +23,8 @@ Units = Annotated[
     str | None, typer.Option(metavar="amplitude|power|db|display", help="Of the pixels. Told from them by default.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+Data = Annotated[Path, typer.Option(metavar="DIR", help="Images with VOC, COCO or YOLO labels.")]
+Changes = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -3,19 +3,19 @@ from typing import Annotated
 
 import typer
 
-from sarship.cli.terminal import Device, library_log, progress_bar
+from sarship.cli.terminal import Changes, Data, Device, library_log, progress_bar
 from sarship.settings import parse_changes
 
 
 def train(
-    data: Annotated[Path, typer.Option(metavar="DIR", help="Images with VOC, COCO or YOLO labels.")],
+    data: Data,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the model, checkpoints, log and curves.")],
     model: Annotated[str | None, typer.Option(metavar="NAME", help="The network. See `sarship models`.")] = None,
     recipe: Annotated[str, typer.Option(metavar="fast|paper", help="The settings to start from.")] = "fast",
     minutes: Annotated[float | None, typer.Option(metavar="N", help="The budget. 20 by default.")] = None,
     epochs: Annotated[float | None, typer.Option(metavar="N", help="The budget, in passes over the data.")] = None,
     init: Annotated[str | None, typer.Option(metavar="MODEL", help="Fine-tune from this name or file.")] = None,
-    changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
+    changes: Changes = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
     device: Device = "auto",
 ) -> None:

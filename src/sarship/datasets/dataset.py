@@ -5,13 +5,17 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+from sarship import boxes
 from sarship.errors import SarshipError
 
 LISTS = ("train", "val", "test")
 PLACES = ("inshore", "offshore")
+CONVERTED = "sarship-converted.md"  # marks a folder whose boxes need no offset, whatever it was made from
 _SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test", "trainval": "train"}
 
 
@@ -52,6 +56,19 @@ class Sample:
     ignored: NDArray
     tags: frozenset[str]
 
+    def coco_annotations(self, image_id: int | str, first_category: int) -> list[dict[str, Any]]:
+        rows = zip(boxes.to_xywh(self.xyxy).tolist(), self.class_id.tolist(), self.ignored.tolist(), strict=True)
+        return [
+            {
+                "image_id": image_id,
+                "category_id": first_category + kind,
+                "bbox": box,
+                "area": box[2] * box[3],
+                "iscrowd": int(ignored),
+            }
+            for box, kind, ignored in rows
+        ]
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -67,6 +84,13 @@ class Dataset:
     def splits(self) -> list[str]:
         found = {tag for sample in self.samples for tag in sample.tags}
         return [name for name in LISTS if name in found]
+
+    def box_sizes(self, samples: Iterable[Sample] | None = None) -> NDArray:
+        """The widths and heights of all boxes, or of those of `samples`."""
+        return boxes.sizes(np.concatenate([sample.xyxy for sample in samples or self.samples]))
+
+    def label(self, sample: Sample) -> str:
+        return " ".join([sample.path.name, *(f"({name})" for name in self.splits if name in sample.tags)])
 
     def split(self, name: str) -> list[Sample]:
         """`train`, `val`, `test`, `all`, or one of them with a place: `test_inshore`."""

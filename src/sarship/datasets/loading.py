@@ -10,7 +10,7 @@ import numpy as np
 
 from sarship import boxes
 from sarship.datasets.coco import read_coco
-from sarship.datasets.dataset import LISTS, Dataset, Labels, Sample, tags_in
+from sarship.datasets.dataset import CONVERTED, LISTS, Dataset, Labels, Sample, tags_in
 from sarship.datasets.folder import Folder, read_text
 from sarship.datasets.voc import read_voc
 from sarship.datasets.yolo import read_yolo
@@ -153,7 +153,9 @@ def _sample(labels: Labels, number: int, class_ids: dict[str, int], folder: Fold
 
 def _is_ssdd(root: Path, samples: list[Sample]) -> bool:
     """By its images, 000001.jpg to 001160.jpg, and its name or its rule that test images end in 1 or 9."""
-    if not all(re.fullmatch(r"00[01]\d{3}\.jpg", sample.path.name) for sample in samples):
+    if (root / CONVERTED).exists() or not all(
+        re.fullmatch(r"00[01]\d{3}\.jpg", sample.path.name) for sample in samples
+    ):
         return False
     test = [sample.path.stem[-1] for sample in samples if "test" in sample.tags]
     return "ssdd" in str(root.resolve()).lower() or (len(test) == 232 and set(test) == {"1", "9"})

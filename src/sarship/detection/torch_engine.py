@@ -20,6 +20,7 @@ class TorchEngine:
         return f"PyTorch {self._device.type}"
 
     def run(self, codes: NDArray) -> tuple[NDArray, NDArray]:
-        with self._turn, torch.inference_mode():
+        # Windows come in many shapes, and timing cuDNN's algorithms for each would cost more than it saves.
+        with self._turn, torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, benchmark=False):
             prediction = self._network(torch.from_numpy(np.ascontiguousarray(codes))[None, None].to(self._device))
             return prediction.scores()[0].cpu().numpy(), prediction.distances[0].cpu().numpy()

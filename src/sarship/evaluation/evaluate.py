@@ -42,11 +42,11 @@ class Evaluation:
     def resampled(self) -> dict[str, NDArray]:
         return scores.resampled(list(self.matching.classes.values()), len(self.samples), self.threshold)
 
-    def place(self, place: str) -> "Evaluation | None":
-        """The same for the `inshore` or `offshore` images alone, if there are any."""
-        chosen = [nth for nth, sample in enumerate(self.samples) if place in sample.tags]
+    def part(self, tag: str) -> "Evaluation | None":
+        """The same for the images of one list or place alone, if there are any."""
+        chosen = [nth for nth, sample in enumerate(self.samples) if tag in sample.tags]
         samples, found = [self.samples[nth] for nth in chosen], [self.found[nth] for nth in chosen]
-        return Evaluation(self.name, self.dataset, place, samples, found, self.threshold) if chosen else None
+        return Evaluation(self.name, self.dataset, tag, samples, found, self.threshold) if chosen else None
 
     def report(self) -> dict[str, Any]:
         """What `sarship eval --json` prints."""
@@ -66,7 +66,7 @@ class Evaluation:
             "intervals": {name: scores.interval(values) for name, values in self.resampled.items()},
             "sizes": {size: scores.at_threshold(each, self.threshold) for size, each in self.matching.by_size.items()},
             "classes": classes,
-            **{place: part.scores for place in PLACES if (part := self.place(place))},
+            **{place: part.scores for place in PLACES if (part := self.part(place))},
         }
 
     def save_predictions(self, path: str | os.PathLike[str]) -> None:

@@ -38,11 +38,7 @@ class Matching:
 
 def match(samples: Sequence[Sample], found: Sequence[Candidates], class_count: int) -> Matching:
     """`found` holds each sample's detections, in the labels' coordinates."""
-    truth = [
-        {"image_id": image, "category_id": int(kind), "bbox": box, "area": box[2] * box[3], "iscrowd": int(ignored)}
-        for image, sample in enumerate(samples)
-        for box, kind, ignored in zip(boxes.to_xywh(sample.xyxy).tolist(), sample.class_id, sample.ignored, strict=True)
-    ]
+    truth = [note for image, sample in enumerate(samples) for note in sample.coco_annotations(image, first_category=0)]
     labels = hotcoco.COCO(
         {
             "images": [{"id": nth, "width": each.width, "height": each.height} for nth, each in enumerate(samples)],

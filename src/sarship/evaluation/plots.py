@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from sarship.evaluation.evaluate import Evaluation
 from sarship.evaluation.scores import RECALL_STEPS, precision_curves
-from sarship.files import whole_file
+from sarship.outputs.figures import save_figure
 
 
 def save_pr_curves(evaluations: Sequence[Evaluation], path: str | os.PathLike[str]) -> None:
@@ -27,5 +27,4 @@ def save_pr_curves(evaluations: Sequence[Evaluation], path: str | os.PathLike[st
             axes.legend(loc="lower left")
     axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.01), ylim=(0, 1.01), title="IoU 0.5 (solid) and 0.75")
     axes.grid(alpha=0.3)
-    with whole_file(Path(path)) as draft:
-        figure.savefig(draft, dpi=120)
+    save_figure(figure, Path(path))

@@ -7,6 +7,17 @@ from numpy.typing import NDArray
 
 from sarship.evaluation.matching import Matches
 
+FIGURES = {
+    "ap": "AP50-95",
+    "ap50": "AP50",
+    "ap75": "AP75",
+    "ap_small": "APs",
+    "ap_medium": "APm",
+    "ap_large": "APl",
+    "precision": "P",
+    "recall": "R",
+    "f1": "F1",
+}
 RECALL_STEPS = np.linspace(0, 1, 101)
 RESAMPLES = 500
 PLATEAU = 0.01  # thresholds whose F1 is this near the best are as good, for all that a validation list can tell

@@ -27,7 +27,9 @@ class AnchorHead(nn.Module):
 
     def forward(self, features: Tensor) -> Prediction:
         raw = self.out(features)
-        raw = raw.reshape(raw.shape[0], len(self.anchors), -1, raw.shape[2]).transpose(1, 2)  # (B, values, anchors, cells)
+        raw = raw.reshape(raw.shape[0], len(self.anchors), -1, raw.shape[2]).transpose(
+            1, 2
+        )  # (B, values, anchors, cells)
         doubled = 2 * raw[:, :4].sigmoid()
         offset, size = (doubled[:, :2] - 1) * self.stride, doubled[:, 2:].square() * self.anchors.T[..., None]
         return Prediction(raw[:, 5:].flatten(2), _distances(offset, size).flatten(2), raw[:, 4:5].flatten(2))

@@ -54,7 +54,7 @@ class Validation:
         return {f"validation/{name}": value for name in ("ap50", "ap") if (value := scores.get(name)) is not None}
 
 
-def write_model(path: Path, network: Network, validation: Validation, batches: Batches, recipe: Recipe) -> None:
+def write_model(path: Path, network: Network, validation: Validation, batches: Batches, recipe: Recipe) -> ModelCard:
     graphs = {"onnx": onnx_graph(network)}
     result = validation.of_network(network)
     can_quantise = all(importlib.util.find_spec(name) for name in ("nncf", "openvino"))
@@ -78,3 +78,4 @@ def write_model(path: Path, network: Network, validation: Validation, batches: B
     trained = {**card.trained, "validation": replace(result, threshold=threshold).scores}
     card = replace(card, threshold=threshold, parameters=parameters, gflops=gflops, trained=trained)
     ModelFile.write(path, card, graphs, stored_weights(network))
+    return card

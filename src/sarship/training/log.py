@@ -6,7 +6,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from torch.utils.tensorboard import SummaryWriter
 
-from sarship.files import whole_file, write_bytes
+from sarship.files import write_bytes
+from sarship.outputs.figures import save_figure
 
 Row = dict[str, float]
 
@@ -35,8 +36,7 @@ class Log:
                 axes.legend()
             axes.set(xlabel="step", title=prefix.rstrip("/"), yscale="log" if prefix == "loss/" else "linear")
             axes.grid(alpha=0.3, which="both")
-        with whole_file(self._folder / "curves.png") as draft:
-            figure.savefig(draft, dpi=100)
+        save_figure(figure, self._folder / "curves.png")
 
     def close(self) -> None:
         self._board.close()

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from sarship import boxes
 from sarship.datasets.anchors import fit_anchors
 from sarship.datasets.dataset import Dataset, Sample
 from sarship.errors import SarshipError
@@ -61,7 +60,7 @@ class Plan:
 
     def fitted(self, dataset: Dataset, samples: Sequence[Sample], device: torch.device) -> "Plan":
         """With what was left to the labels and the hardware filled in."""
-        sizes = boxes.sizes(np.concatenate([sample.xyxy for sample in samples]))
+        sizes = dataset.box_sizes(samples)
         changes: dict[str, Any] = {
             "batch": self.recipe.batch or (GPU_BATCH if device.type == "cuda" else CPU_BATCH),
             "nwd_px": self.recipe.nwd_px or round(float(np.sqrt(sizes.prod(1)).mean()), 1),

@@ -97,7 +97,12 @@ class Run:
                 raise SarshipError(f"The run in {folder} differs in its {words}. Choose another --out.")
 
     def learn(
-        self, *, minutes: float | None = None, epochs: float | None = None, progress: Progress = silent
+        self,
+        *,
+        minutes: float | None = None,
+        epochs: float | None = None,
+        steps: int | None = None,
+        progress: Progress = silent,
     ) -> Network:
         """Train to the end of the budget. Returns the averaged network, and leaves `batches` and `validation` set."""
         if minutes is not None and epochs is not None:
@@ -130,7 +135,10 @@ class Run:
         )
         self.batches = Batches(Library(self._samples, dataset.offset_px, backgrounds), recipe, card.scaling)
         validation = Validation(dataset, self._held_out, card)
-        trainer, budget = Trainer(network, recipe, self.device), self._budget(minutes, epochs)
+        trainer, budget = (
+            Trainer(network, recipe, self.device),
+            Budget(steps) if steps else self._budget(minutes, epochs),
+        )
         loop = Loop(trainer, self.batches, recipe, budget, self.folder, self._identity, validation.log_row)
         loop.run(progress, resume=self._earlier is not None)
 

@@ -1,0 +1,1 @@
+"""Ablation studies: variants of a network, trained at equal steps and compared."""
