@@ -20,6 +20,9 @@ def evaluate(
     as_json: AsJson = False,
     predictions: Annotated[Path | None, typer.Option(metavar="OUT.json", help="Write the COCO results.")] = None,
     curve: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Draw precision against recall.")] = None,
+    pictures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw the worst images' true, false and missed boxes.")
+    ] = None,
     dense: Annotated[bool, typer.Option("--dense", help="As for detect.")] = False,
     device: Device = "auto",
     threads: Threads = None,
@@ -27,12 +30,13 @@ def evaluate(
     """Score models on a labelled list, run just as detect runs them."""
     import sarship
     from sarship.datasets.loading import open_dataset
+    from sarship.evaluation.pictures import save_pictures
     from sarship.evaluation.scores import FIGURES
     from sarship.outputs.picture import check_picture
 
     models = model or ([] if results else ["default"])
-    if predictions and len(models) + len(results or []) > 1:
-        raise SarshipError("--predictions writes the results of one model. Give only one.")
+    if (predictions or pictures) and len(models) + len(results or []) > 1:
+        raise SarshipError("--predictions and --pictures are of one model. Give only one.")
     if curve:
         from sarship.evaluation.plots import save_pr_curves
 
@@ -50,6 +54,8 @@ def evaluate(
     if predictions:
         evaluations[0].save_predictions(predictions)
         say(f"Wrote {predictions}.")
+    if pictures:
+        say(f"Wrote {len(save_pictures(evaluations[0], pictures))} pictures in {pictures}, worst first.")
     if curve:
         save_pr_curves(evaluations, curve)
         say(f"Wrote {curve}.")

@@ -22,6 +22,7 @@ class Matches:
     """The fate of each detection of one class, best first, at each IoU."""
 
     image: NDArray  # (detections,) index of its image
+    entry: NDArray  # (detections,) index among the detections of all images, one image after another
     score: NDArray
     counted: NDArray  # (detections,) among the first hundred of its image, which alone count in average precision
     true: NDArray  # (IoUs, detections)
@@ -88,6 +89,7 @@ def _gather(records: list[dict[str, Any]], image_count: int) -> Matches:
     )
     return Matches(
         image=np.repeat([record["image_id"] for record in records], counts)[order],
+        entry=np.concatenate([record["dtIds"] for record in records]).astype(int)[order] - 1,
         score=score[order],
         counted=np.concatenate([np.arange(count) < COCO_MAX_BOXES for count in counts])[order],
         true=matched & ~ignored,

@@ -25,6 +25,9 @@ GDAL_OPTIONS = {
 POLARISATION = re.compile(r"(?<![a-z])(vv|vh|hh|hv)(?![a-z])", re.IGNORECASE)
 DECIBELS = re.compile(r"(?<![a-z])(db|decibels?)(?![a-z])", re.IGNORECASE)
 
+# A plain picture is no cause for a warning: `Scene.geolocation` says that it has no place.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module=__name__)
+
 
 class RasterScene(Scene):
     def __init__(self, path: Path, name: str | None = None, **stated: Any) -> None:
@@ -65,7 +68,7 @@ class RasterScene(Scene):
 
 def _open(path: Path) -> DatasetReader:
     try:
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning), rasterio.Env(**GDAL_OPTIONS):
+        with rasterio.Env(**GDAL_OPTIONS):
             # Named drivers only: others, such as VRT, can point at files and servers that the user never named.
             raster = DatasetReader(path.absolute(), driver=["GTiff", "PNG", "JPEG", "BMP", "JP2OpenJPEG", "ENVI"])
     except RasterioError as error:

@@ -20,6 +20,14 @@ def coast(rng: Generator, shape: Shape, land_share: float) -> NDArray:
     return land * (stats[:, cv2.CC_STAT_AREA] >= SMALLEST_ISLAND_PX)[labels]
 
 
+def river_banks(rng: Generator, shape: Shape) -> NDArray:
+    """Land on both sides of a winding channel, as uint8 0 or 1."""
+    angle, (rows, cols) = rng.uniform(0, math.pi), np.indices(shape, np.float32)
+    across = (rows - rng.uniform(0.2, 0.8) * shape[0]) * math.cos(angle) + (cols - shape[1] / 2) * math.sin(angle)
+    across += rng.uniform(3, 25) * fractal_field(rng, shape, 200, 0.45)
+    return (np.abs(across) > log_uniform(rng, 15, 80)).view(np.uint8)
+
+
 def harbour_works(rng: Generator, land: NDArray) -> NDArray:
     """Piers, bent moles, bridges and long detached breakwaters along the coast of `land`, as uint8 0 or 1."""
     works = np.zeros_like(land)

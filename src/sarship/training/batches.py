@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from sarship.hardware import usable_cores
 from sarship.scaling import Scaling
-from sarship.training.library import Image, Library
+from sarship.training.library import Library
 from sarship.training.pane import Pane
 from sarship.training.real_windows import real_window
 from sarship.training.recipe import REFERENCE_SIDE_PX, Recipe
@@ -59,16 +59,13 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
     def window(self, rng: Generator, side: int) -> Pane:
         how, library = self._recipe.windows, self._library
 
-        def background(rng: Generator) -> Image:
-            return library.backgrounds[rng.integers(len(library.backgrounds))]
-
         chance = rng.random()
         if chance < how.simulated:
             return simulated_window(rng, side, library, self._scaling).turned(rng)
-        plain = library.backgrounds and chance < how.simulated + how.background_share
-        pane = real_window(rng, side, background if plain else library.draw, how, self._scaling).turned(rng)
+        plain = bool(library.backgrounds) and chance < how.simulated + how.background_share
+        pane = real_window(rng, side, library, how, self._scaling, background=plain).turned(rng)
         if rng.random() < how.mixup:
-            other = real_window(rng, side, library.draw, how, self._scaling).turned(rng)
+            other = real_window(rng, side, library, how, self._scaling).turned(rng)
             mean = cv2.addWeighted(pane.pixels, 0.5, other.pixels, 0.5, 0)
             return Pane(mean, np.concatenate([pane.xyxy, other.xyxy]), np.concatenate([pane.class_id, other.class_id]))
         return pane

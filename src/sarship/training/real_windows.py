@@ -1,7 +1,6 @@
 """Training windows cut from real images."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,18 +9,22 @@ from numpy.random import Generator
 from sarship import boxes
 from sarship.scaling import Scaling
 from sarship.simulation.fields import log_uniform
-from sarship.training.library import Image
+from sarship.training.fleets import with_more_ships
+from sarship.training.library import Image, Library
 from sarship.training.pane import Pane
 from sarship.training.recipe import Windows
 from sarship.training.tones import encoded, retoned
 
 SMALLEST_PANE_PX = 48
 SMALLEST_SHIP_PX = 5.0  # shrinking stops when the image's typical ship is this long
+ADDED_SHIPS = 0.35  # real panes that are given more ships, for each simulated window
 NEAR_ZOOM = 1.35
 NEAR_SHARE = 0.65
 
 
-def real_window(rng: Generator, side: int, draw: Callable[[Generator], Image], how: Windows, scaling: Scaling) -> Pane:
+def real_window(
+    rng: Generator, side: int, library: Library, how: Windows, scaling: Scaling, *, background: bool = False
+) -> Pane:
     """A window of codes. What one image leaves bare is filled from others."""
     codes = np.zeros((side, side), np.uint8)
     xyxy, class_id = [], []
@@ -35,7 +38,14 @@ def real_window(rng: Generator, side: int, draw: Callable[[Generator], Image], h
         ]
     while bare:
         top, left, height, width = bare.pop()
-        pane = _pane(rng, draw(rng), (height, width), side, how, scaling)
+        image = library.backgrounds[rng.integers(len(library.backgrounds))] if background else library.draw(rng)
+        pane, level, zoom = _cut(rng, image, (height, width), side, how)
+        if not background and rng.random() < how.simulated * ADDED_SHIPS:
+            pane = with_more_ships(rng, pane, level, library)
+        if rng.random() < how.tones:
+            pane = encoded(rng, replace(pane, pixels=retoned(rng, pane, level, zoom)), scaling)
+        else:
+            pane = encoded(rng, pane, scaling, level)
         rows, cols = pane.pixels.shape
         codes[top : top + rows, left : left + cols] = pane.pixels
         xyxy.append(boxes.shifted(pane.xyxy, left, top))
@@ -45,8 +55,8 @@ def real_window(rng: Generator, side: int, draw: Callable[[Generator], Image], h
     return Pane(codes, np.concatenate(xyxy), np.concatenate(class_id))
 
 
-def _pane(rng: Generator, image: Image, room: tuple[int, int], side: int, how: Windows, scaling: Scaling) -> Pane:
-    """Codes that fit in `room`, which is part of a window of `side`."""
+def _cut(rng: Generator, image: Image, room: tuple[int, int], side: int, how: Windows) -> tuple[Pane, float, float]:
+    """Pixels that fit in `room`, which is part of a window of `side`; their sea level; and their zoom."""
     band = int(rng.integers(len(image.levels)))
     pane, level = Pane(image.amplitude()[band], image.xyxy, image.class_id), image.levels[band]
     size = np.array(pane.pixels.shape)
@@ -59,9 +69,7 @@ def _pane(rng: Generator, image: Image, room: tuple[int, int], side: int, how: W
         corner = boxes.centres(image.xyxy[rng.integers(len(image.xyxy))])[::-1] - rng.uniform(0.1, 0.9, 2) * span
     top, left = corner.clip(0, size - span).astype(int)
     pane = pane.cut(top, left, *span).resized(rng, *np.rint(span * zooms).astype(int).clip(1, room))
-    if rng.random() < how.tones:
-        return encoded(rng, replace(pane, pixels=retoned(rng, pane, level, zoom)), scaling)
-    return encoded(rng, pane, scaling, level)
+    return pane, level, zoom
 
 
 def _zoom(rng: Generator, image: Image, how: Windows) -> float:

@@ -70,6 +70,7 @@ class Trainer:
     def _replay(self, codes: Tensor) -> Prediction:
         """The network as a CUDA graph for each shape: a GPU finishes small layers faster than Python calls them."""
         if codes.shape not in self._graphs:
+            torch.autograd.graph.set_warn_on_accumulate_grad_stream_mismatch(False)  # capture has a stream of its own
             self._graphs[codes.shape] = torch.cuda.make_graphed_callables(_AsTuple(self.network), (codes.clone(),))
         return Prediction(*self._graphs[codes.shape](codes))
 
