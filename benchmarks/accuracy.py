@@ -126,7 +126,7 @@ def dimmed(bench: Bench) -> dict:
     berths = rng.permutation(np.argwhere(np.ones((SCENE_SIDE_PX // 160,) * 2)))[: len(echoes)]
     points, median = 160 * (berths + rng.uniform(0.3, 0.7, berths.shape)), float(np.median(power))
     for echo, (col, row) in zip(echoes, points, strict=True):
-        echo.add_to(power, col, row, gain_for(rng.uniform(10, 14), median))
+        echo.add_to(power, (col, row), gain_for(rng.uniform(10, 14), median))
     scores = best_scores(bench.detector.detect(np.sqrt(power) * 60), points)
     return {"ships": len(scores), "found": bench.at_thresholds(lambda t: percent((scores >= t).mean()))}
 

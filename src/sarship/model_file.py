@@ -14,7 +14,7 @@ from safetensors.numpy import save
 
 from sarship.errors import SarshipError
 from sarship.files import write_bytes
-from sarship.networks.registry import NETWORKS
+from sarship.registry import NETWORKS
 from sarship.scaling import Scaling
 
 FORMAT_VERSION = 1

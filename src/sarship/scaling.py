@@ -25,7 +25,7 @@ class Scaling:
     def codes(self, amplitude: NDArray, level: float) -> NDArray[np.uint8]:
         relative = np.multiply(amplitude, np.float32(1 / (self.toe * level)), dtype=np.float32)
         relative += 1
-        return cv2.convertScaleAbs(np.log(relative, out=relative), alpha=20 / math.log(10) / self.step_db)  # type: ignore[return-value]
+        return cv2.convertScaleAbs(np.log(relative, out=relative), alpha=20 / math.log(10) / self.step_db)
 
 
 def block_means(values: NDArray, side: int) -> NDArray:

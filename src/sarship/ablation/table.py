@@ -74,8 +74,8 @@ def write_tables(stem: Path, study: Study, steps: int, rows: Sequence[Row], tran
     lists = summarise_lists(transferred) if transferred else []
     header = ["", *(FIGURES[figure] for figure in COMPARED + OTHERS), "M parameters", "GFLOPs"]
     lines = [
-        f"{study.name} on {scored.dataset.name}, {scored.split}: {steps} steps, mean of {study.seeds} seed(s), in percent.",
-        "In brackets: the 95% interval of the difference from the first row.",
+        f"{study.name} on {scored.dataset.name}, {scored.split}: {steps} steps, mean of {study.seeds} seed(s).",
+        "Figures are in percent. In brackets: the 95% interval of the difference from the first row.",
         *_markdown(header, [_cells(record) for record in records]),
     ]
     if lists:

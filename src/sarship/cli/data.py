@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from sarship.cli.terminal import AsJson, library_log, print_fields, print_json, progress_bar, say
-from sarship.errors import SarshipError
+from sarship.cli.terminal import AsJson, library_log, numbers, print_fields, print_json, progress_bar, say
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Check and convert labelled data sets.")
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="Images with VOC, COCO or YOLO labels.")]
@@ -51,10 +50,7 @@ def convert(
     from sarship.datasets import convert as converting
     from sarship.datasets.loading import open_dataset
 
-    try:
-        x, y = map(float, shift.split(","))
-    except ValueError:
-        raise SarshipError(f"--shift takes X,Y in pixels, such as 1,1, not {shift!r}.") from None
+    x, y = numbers(shift, "--shift", "X,Y")
     with library_log(), progress_bar("Converting") as progress:
         converting.convert(open_dataset(folder), out, to, shift_px=(x, y), scale=scale, progress=progress)
     say(f"Wrote {out}.")

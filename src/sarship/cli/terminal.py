@@ -1,6 +1,7 @@
 """What the commands share: common options, and printing. Results go to standard output, all else to standard error."""
 
 import json
+import math
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sarship.errors import SarshipError
 from sarship.progress import Progress
 
 BAD_INPUT, SOME_FAILED = 2, 3
@@ -26,6 +28,17 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that
 Data = Annotated[Path, typer.Option(metavar="DIR", help="Images with VOC, COCO or YOLO labels.")]
 Changes = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def numbers(text: str, option: str, form: str) -> list[float]:
+    """The numbers of an option whose value is like `form`, such as X,Y."""
+    try:
+        values = [float(part) for part in text.split(",")]
+    except ValueError:
+        values = []
+    if len(values) != len(form.split(",")) or not all(map(math.isfinite, values)):
+        raise SarshipError(f"{option} takes the numbers {form}, not {text!r}.")
+    return values
 
 
 def say(message: str) -> None:

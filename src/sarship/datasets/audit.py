@@ -36,8 +36,11 @@ def audit(dataset: Dataset, progress: Progress = silent) -> dict[str, Any]:
             offsets += own
             progress(len(signatures) / len(samples))
 
-    same = overlap.copies(signatures)
-    shared = overlap.overlaps(signatures) - same
+    shifts, shapes = overlap.overlaps(signatures), [(sample.height, sample.width) for sample in samples]
+    same = overlap.copies(signatures) | {
+        (a, b) for (a, b), by in shifts.items() if by == (0, 0) and shapes[a] == shapes[b]
+    }
+    shared = shifts.keys() - same
 
     def named(pairs: set[tuple[int, int]]) -> list[list[str]]:
         return [[dataset.label(samples[nth]) for nth in pair] for pair in sorted(pairs)]

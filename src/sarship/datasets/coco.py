@@ -50,7 +50,9 @@ def _labels(document: dict[str, Any], path: Path, folder: Folder, categories: di
         if image is None:
             folder.repair(path, f"{entry['file_name']} left out, since there is no such image")
         size = float(entry.get("width") or 0), float(entry.get("height") or 0)
-        by_id[str(entry["id"])] = image and Labels(image, path, tags=set(tags), stated_size=size, image_id=entry["id"])
+        by_id[str(entry["id"])] = (
+            Labels(image, path, tags=set(tags), stated_size=size, image_id=entry["id"]) if image else None
+        )
     for note in document.get("annotations") or ():
         if str(note["image_id"]) not in by_id:
             folder.repair(path, f"a box left out, since no image has the id {note['image_id']}")

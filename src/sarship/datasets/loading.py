@@ -18,6 +18,7 @@ from sarship.errors import SarshipError
 
 SSDD_OFFSET_PX = 0.5  # its corners are inclusive pixel indices, so each hull lies this far right of and below its box
 SSDD_NESTING = ("BBox_SSDD/voc_style", "*/BBox_SSDD/voc_style", "voc_style")  # beside copies in other forms
+LS_SSDD_FIRST_TEST_SCENE = 11  # its tiles are named SCENE_ROW_COL, and some copies lack the lists
 SHOWN_REPAIRS = 10
 
 logger = logging.getLogger("sarship")
@@ -97,10 +98,13 @@ def _sorted_into_lists(labels: list[Labels], folder: Folder) -> list[Labels]:
                 folder.repair(image, "taken as empty, since it is listed but has no label file")
                 by_image[image] = Labels(image, image)
             listed.setdefault(str((by_image.get(image) or by_stem[image.stem]).image), set()).update(tags)
+    ls_ssdd = all(re.fullmatch(r"[01]\d_\d\d?_\d\d?", image.stem) for image in by_image)
     for each in by_image.values():
         tags = listed.get(str(each.image), set())
         if not tags & set(LISTS):
             tags |= each.tags if each.tags & set(LISTS) else each.tags | folder.tags(each.image)
+        if not tags & set(LISTS) and ls_ssdd:
+            tags.add("test" if int(each.image.stem[:2]) >= LS_SSDD_FIRST_TEST_SCENE else "train")
         each.tags = tags - {"train"} if "val" in tags else tags
     for image in folder.images:
         if image not in by_image and image.stem not in by_stem:

@@ -54,8 +54,8 @@ def copies(signatures: Sequence[Signature]) -> set[tuple[int, int]]:
     return found
 
 
-def overlaps(signatures: Sequence[Signature]) -> set[tuple[int, int]]:
-    """Pairs of indices that share landmarks at one shift."""
+def overlaps(signatures: Sequence[Signature]) -> dict[tuple[int, int], tuple[int, int]]:
+    """Pairs of indices that share landmarks, and the rows and columns that they are shifted by."""
     keys = np.concatenate([each.keys.ravel() for each in signatures])
     image = np.repeat(np.arange(len(signatures)), [each.keys.size for each in signatures])
     places = np.concatenate([each.places.repeat(KEYS, 0) for each in signatures])
@@ -66,4 +66,4 @@ def overlaps(signatures: Sequence[Signature]) -> set[tuple[int, int]]:
         by_key[key].append(landmark)
     matches = {(*a, *b) for found in by_key.values() for a, b in itertools.combinations(found, 2) if a[0] != b[0]}
     votes = Counter((a, b, a_row - b_row, a_col - b_col) for a, a_row, a_col, b, b_row, b_col in matches)
-    return {(a, b) for (a, b, _, _), count in votes.items() if count >= VOTES}
+    return {(a, b): (rows, cols) for (a, b, rows, cols), count in reversed(votes.most_common()) if count >= VOTES}

@@ -13,6 +13,7 @@ SAME_SHIP_IOU = 0.6  # two slanted hulls side by side overlap by a little less
 SAME_SHIP_IOU_ACROSS_VIEWS = 0.3  # another window or polarisation draws the same ship less alike
 PART_INSIDE = 0.85  # a box this far inside another is a part of the same ship,
 PART_AREA = 0.2  # unless it is smaller than this share of it: then it is a boat beside a slanted hull
+PIECE_INSIDE, PIECE_LENGTH, WHOLE_IOU = 0.7, 0.1, 0.75  # likewise, for what was seen close up of a long ship
 VOTE_IOU = 0.6
 VOTE_SCORE_SHARE = 0.5  # of the leader's score; so a ship's box does not depend on the threshold
 
@@ -25,11 +26,12 @@ class Candidates:
     band: NDArray = field(default_factory=lambda: np.empty(0, int))  # the polarisation that showed it
     contrast_db: NDArray = field(default_factory=lambda: np.empty(0))
     cut: NDArray = field(default_factory=lambda: np.empty(0, bool))  # by the edge of the window it was seen in
+    long: NDArray = field(default_factory=lambda: np.empty(0, bool))  # seen from afar, being too long to see whole
 
     @classmethod
     def of(cls, xyxy: NDArray, score: NDArray, class_id: NDArray) -> "Candidates":
         zeros = np.zeros(len(score), int)
-        return cls(xyxy.astype(float), score.astype(float), class_id, zeros, zeros + np.nan, zeros > 0)
+        return cls(xyxy.astype(float), score.astype(float), class_id, zeros, zeros + np.nan, zeros > 0, zeros > 0)
 
     @classmethod
     def join(cls, parts: Sequence["Candidates"]) -> "Candidates":
@@ -61,6 +63,7 @@ def merge_views(views: Sequence[Candidates]) -> Candidates:
     found = Candidates.join(views)
     view = np.repeat(np.arange(len(views)), [len(each) for each in views])
     order = np.lexsort((-found.score, found.cut))
+    order = order[~_pieces_of_long_ships(found)[order]]
     found, view = found[order], view[order]
     first, second, iou, part = _overlaps(found.xyxy)
     same = (view[first] != view[second]) & ((iou > SAME_SHIP_IOU_ACROSS_VIEWS) | part)
@@ -69,6 +72,16 @@ def merge_views(views: Sequence[Candidates]) -> Candidates:
     _, closest = np.unique(first[by_overlap] * len(views) + view[second[by_overlap]], return_index=True)
     same &= part | np.isin(np.arange(len(same)), by_overlap[closest])
     return found[_leaders(len(found), first, second, same)]
+
+
+def _pieces_of_long_ships(found: Candidates) -> NDArray:
+    """Seen close up, a long ship falls into pieces, which may well score more than it does."""
+    pieces = np.zeros(len(found), bool)
+    for whole in found.xyxy[found.long]:
+        inside = boxes.shared_areas(found.xyxy, whole) > PIECE_INSIDE * boxes.areas(found.xyxy)
+        no_boat = boxes.sizes(found.xyxy).max(1) > PIECE_LENGTH * boxes.sizes(whole).max()
+        pieces |= inside & no_boat & ~found.long & (boxes.ious(found.xyxy, whole) < WHOLE_IOU)
+    return pieces
 
 
 def _overlaps(xyxy: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sarship.detection.candidates import Candidates
+from sarship.detection.tiles import TILE_PX
 from sarship.scaling import block_means, level_floor
 
 BLOCK_PX = 8  # the background is measured on blocks: it changes slowly, and the ring is wide
@@ -18,7 +19,7 @@ HULL_SHARE = 0.12  # and its box holds what reaches this share of its peak, whic
 class CfarFinder:
     threshold = 0.5
     scoring_threshold = 0.35
-    window_px = 1 << 16
+    window_px = longest_px = TILE_PX
     margin_px = 32
     runs_on = "OpenCV"
 

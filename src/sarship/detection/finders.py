@@ -20,6 +20,7 @@ class Finder(Protocol):
     scoring_threshold: float  # average precision needs the doubtful boxes too
     window_px: int
     margin_px: int
+    longest_px: int  # of the ships that it finds whole
 
     @property
     def runs_on(self) -> str:
@@ -39,6 +40,7 @@ class Engine(Protocol):
 
 class NetworkFinder:
     scoring_threshold = 0.01
+    longest_px = 160
 
     def __init__(self, card: ModelCard, engine: Engine) -> None:
         self.class_names, self.threshold = card.class_names, card.threshold

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from sarship.errors import SarshipError
 
+# OpenVINO sets up its NumPy tables on first use, and deadlocks if two threads are first together. So this is first.
+ov.Tensor(np.zeros(1, ov.Type.u8.to_dtype()), shared_memory=True).data  # noqa: B018
+
 
 def read_graph(core: ov.Core, graphs: dict[str, bytes]) -> ov.Model:
     """The fastest graph there is, with the outputs `scores` and `distances` alone."""

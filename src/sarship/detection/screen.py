@@ -16,10 +16,11 @@ from sarship.scenes.window import Window
 CELL_PX = 16
 GRID_PX = 32  # windows start on the network's own grid, so it sees a ship just as it does in a whole tile
 # For means over 2, 4 and 8 px: the bar in standard deviations, and its ceiling as a ratio of amplitudes.
-BARS = {2: (5.3, 2.75), 4: (5.3, 2.25), 8: (5.5, 2.0)}
+BARS = {2: (6.4, 2.9), 4: (5.9, 2.45), 8: (5.9, 2.15)}
 LOWEST_BAR = 1.1
-WINDOW_SIDES_PX = (128, 192, 320, 512)  # few, since the engine prepares anew for each shape
-WHOLE_TILE_SHARE = 0.6  # past this share of a tile, windows cost more than the tile
+BLOB_RATIO = 2.5
+WINDOW_SIDES_PX = (96, 128, 192, 320, 512)  # few, since the engine prepares anew for each shape
+WHOLE_TILE_SHARE = 0.75  # past this share of a tile, windows cost more than the tile
 
 
 class Screen:
@@ -29,8 +30,10 @@ class Screen:
         self._tile = Window(0, 0, *amplitude.shape)
         self._floor = level_floor(amplitude)
         ragged = [-side % CELL_PX for side in amplitude.shape]
-        whole = cv2.copyMakeBorder(amplitude, 0, ragged[0], 0, ragged[1], cv2.BORDER_REFLECT) if any(ragged) else None
-        self._means = {2: block_means(amplitude if whole is None else whole, 2).astype(np.float32, copy=False)}
+        if any(ragged):
+            amplitude = cv2.copyMakeBorder(amplitude, 0, ragged[0], 0, ragged[1], cv2.BORDER_REFLECT)
+        self._amplitude = amplitude
+        self._means: dict[int, NDArray] = {2: block_means(amplitude, 2).astype(np.float32, copy=False)}
         for side in (4, 8, CELL_PX):
             self._means[side] = block_means(self._means[side // 2], 2)
         self.level = level_of_blocks(self._means[LEVEL_BLOCK_PX], self._floor)
@@ -40,10 +43,31 @@ class Screen:
         passed = self._passed()
         if not passed.any():
             return []
-        reach = 2 * math.ceil(margin_px / CELL_PX) + 1
-        _, _, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(passed.view(np.uint8), np.ones((reach, reach))))
-        windows = [self._window(*(CELL_PX * blob[:4]).tolist()) for blob in stats[1:]]
+        reach = math.ceil(margin_px / CELL_PX)
+        grown = cv2.dilate(passed.view(np.uint8), np.ones((2 * reach + 1,) * 2))
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(grown)
+        windows: list[Window] = []
+        for label, blob in enumerate(stats[1:, :4] * CELL_PX, 1):
+            # One window around a blob, unless it is a thin chain of peaks, which is cheaper with one for each.
+            joint = self._window(*blob.tolist())
+            squares = {(row // 2, col // 2) for row, col in np.argwhere(passed & (labels == label)).tolist()}
+            side = GRID_PX + 2 * margin_px
+            if len(squares) * side**2 >= joint.area:
+                windows.append(joint)
+            else:
+                windows += [
+                    self._window(GRID_PX * col - margin_px, GRID_PX * row - margin_px, side, side)
+                    for row, col in squares
+                ]
         return windows if sum(window.area for window in windows) < WHOLE_TILE_SHARE * self._tile.area else [self._tile]
+
+    def has_blob(self, length_px: int) -> bool:
+        """Whether something at least this long stands clear of the sea."""
+        bright = self._means[LEVEL_BLOCK_PX] > BLOB_RATIO * self.level
+        if np.count_nonzero(bright) * LEVEL_BLOCK_PX < length_px:
+            return False
+        stats = cv2.connectedComponentsWithStats(bright.view(np.uint8))[2][1:]
+        return bool(stats[:, 2:4].max() * LEVEL_BLOCK_PX >= length_px)
 
     def _passed(self) -> NDArray:
         # The median ignores ships, and taking the darkest neighbour lets the rim of anything larger stand out.
@@ -52,6 +76,8 @@ class Screen:
         for side, (sigmas, ceiling) in BARS.items():
             means, count = self._means[side], CELL_PX // side
             ratio = min(max(1 + sigmas * _spread(means, 64 // side), LOWEST_BAR), ceiling)
+            if side == 2:  # sliding, since a boat that straddles four blocks would lose 3 dB
+                means, count = cv2.blur(self._amplitude, (2, 2)), CELL_PX
             rows = means.reshape(-1, count, means.shape[1]).max(1)
             peaks = cv2.dilate(rows, np.ones((1, count)), anchor=(0, 0))[:, ::count]
             passed |= peaks > np.maximum(local * ratio, 2 * self._floor)

@@ -1,9 +1,10 @@
 """The search of one scene: tiles through the screen and the finder, a second look at cut ships, and merging."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from sarship.detection.finders import Finder
 from sarship.detection.screen import GRID_PX, Screen
 from sarship.detection.tiles import TILE_PX, cover, read_tiles
 from sarship.progress import Progress
-from sarship.scaling import peak_power, sea_level
+from sarship.scaling import block_means, peak_power, sea_level
 from sarship.scenes.scene import Scene
 from sarship.scenes.window import Window
 
@@ -24,6 +25,9 @@ CUT_WITHIN_PX = 3
 CUT_SCORE_SHARE = 0.5  # of the threshold: a piece of a ship scores less than the ship
 SECOND_LOOKS = 2
 SECOND_LOOK_STEP_PX = 128
+LONG_REDUCTION = 4
+LONG_SCORE = 0.5  # from afar, islands and piers look like ships too, so only a sure answer counts
+LONGEST_SHIP_M = 460.0
 BACKGROUND_PX = 24  # the sea that contrast is measured against reaches this far around a box
 QUEUED_TILES = 12  # for each thread: work enough to last while the next band is read
 
@@ -37,6 +41,20 @@ class Found:
     examined_px: int  # pixels given to the finder, over all polarisations
 
 
+@dataclass
+class _Tally:
+    views: list[Candidates] = field(default_factory=list)  # what each window showed
+    data_px: int = 0
+    examined_px: int = 0
+    varied: bool = False  # there was more than one value
+
+    def add(self, other: "_Tally") -> None:
+        self.views += other.views
+        self.data_px += other.data_px
+        self.examined_px += other.examined_px
+        self.varied |= other.varied
+
+
 @dataclass(frozen=True)
 class Search:
     scene: Scene
@@ -47,19 +65,17 @@ class Search:
     threads: int
 
     def run(self, progress: Progress) -> Found:
-        self.scene.units  # noqa: B018  (settled here, since the threads that need it may not read)
+        self.scene.units, self.scene.pixel_size_m  # noqa: B018  (settled here: the threads that need them may not read)
         tiles = len(cover(self.scene.extent, TILE_PX, self.finder.margin_px))
-        views: list[Candidates] = []
-        searched = examined = 0
-        results = self._map(self._search_tile, read_tiles(self.scene, self.finder.margin_px))
-        for done, (seen, data_px, window_px) in enumerate(results, 1):
-            views += seen
-            searched, examined = searched + data_px, examined + window_px
+        total = _Tally()
+        for done, tally in enumerate(self._map(self._search_tile, read_tiles(self.scene, self.finder.margin_px)), 1):
+            total.add(tally)
             progress(done / tiles)
+        views = total.views
         for _ in range(SECOND_LOOKS):
             views = self._look_again(views)
         ships = merge_views([view[view.score >= self.threshold] for view in views])
-        return Found(ships, searched, examined)
+        return Found(ships, total.data_px if total.varied else 0, total.examined_px)
 
     def _map(self, work: Callable[..., Result], jobs: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
         """Results in order, while this thread reads ahead by a bounded number of jobs."""
@@ -75,36 +91,60 @@ class Search:
             for future in queued:
                 future.cancel()
 
-    def _search_tile(self, tile: Window, stored: NDArray) -> tuple[list[Candidates], int, int]:
-        """What each window of a tile showed, the pixels with data that the tile answers for, and those examined."""
-        margin = self.finder.margin_px
+    def _search_tile(self, tile: Window, stored: NDArray) -> _Tally:
+        margin, tally = self.finder.margin_px, _Tally()
         own = self._inside(tile, margin).moved(-tile.top, -tile.left)
-        views, data_px, window_px = [], 0, 0
         for band, amplitude in enumerate(self.scene.amplitude(stored, tile)):
-            brightest = amplitude.max()
-            if brightest == amplitude.min() and (tile == self.scene.extent or amplitude.dtype != np.uint8):
-                continue  # one value throughout is fill, except that black water in 8 bits can stretch for tiles
-            data_px = max(data_px, int(np.count_nonzero(amplitude[own.slices])))
-            screen = Screen(amplitude)
+            darkest, brightest = amplitude.min(), amplitude.max()
+            # One value throughout is fill, except that black water in 8 bits can stretch for tiles.
+            if darkest < brightest or (amplitude.dtype == np.uint8 and darkest == 1):
+                data_px = own.area if darkest else int(np.count_nonzero(amplitude[own.slices]))
+                tally.data_px = max(tally.data_px, data_px)
+            if darkest == brightest:
+                continue
+            tally.varied, screen = True, Screen(amplitude)
             whole = self.dense or tile == self.scene.extent
             for area in [Window(0, 0, *amplitude.shape)] if whole else screen.windows(margin):
                 for window in cover(area, self.finder.window_px, margin):
-                    window_px += window.area
+                    tally.examined_px += window.area
                     placed = window.moved(tile.top, tile.left)
-                    found = self._find(amplitude[window.slices], screen.level, placed, band)
-                    if len(found):
-                        views.append(found[_centred_in(found.xyxy, self._inside(placed, margin - SEAM_SLACK_PX))])
-        return views, data_px, window_px
+                    if len(found := self._find(amplitude[window.slices], screen.level, placed, band)):
+                        tally.views.append(
+                            found[_in(boxes.centres(found.xyxy), self._inside(placed, margin - SEAM_SLACK_PX))]
+                        )
+            if self._may_have_long_ships and screen.has_blob(self.finder.longest_px // 2):
+                tally.views.append(self._find_long(amplitude, screen.level, tile, band))
+        return tally
+
+    @property
+    def _may_have_long_ships(self) -> bool:
+        length_m = self.finder.longest_px * (self.scene.pixel_size_m or 0)
+        return self.finder.longest_px < TILE_PX and length_m < LONGEST_SHIP_M
+
+    def _find_long(self, amplitude: NDArray, level: float, window: Window, band: int) -> Candidates:
+        """Ships too long for the finder, by a look at the window from further away."""
+        found = self.finder.find(block_means(amplitude, LONG_REDUCTION), level, LONG_SCORE * CUT_SCORE_SHARE)
+        found = self._placed(replace(found, xyxy=found.xyxy * LONG_REDUCTION), amplitude, window, band, LONG_REDUCTION)
+        long = boxes.sizes(found.xyxy).max(1) > self.finder.longest_px * np.where(found.cut, 0.5, 1)
+        return replace(found, long=long)[long & (found.cut | (found.score >= LONG_SCORE))]
 
     def _find(self, amplitude: NDArray, level: float, window: Window, band: int) -> Candidates:
-        """The ships in one window, in the scene's pixels. Those cut by the window are marked, and may score less."""
-        inner = self._inside(window, CUT_WITHIN_PX)
-        found = self.finder.find(amplitude, level, self.threshold * (1 if inner == window else CUT_SCORE_SHARE))
+        """The ships in one window. Those that it cuts may score less."""
+        share = 1 if window == self.scene.extent else CUT_SCORE_SHARE
+        return self._placed(self.finder.find(amplitude, level, self.threshold * share), amplitude, window, band)
+
+    def _placed(
+        self, found: Candidates, amplitude: NDArray, window: Window, band: int, reduction: int = 1
+    ) -> Candidates:
+        """In the scene's pixels, with their contrast, and marked where the window cuts them."""
         if not len(found):
             return found
-        local = boxes.clipped(found.xyxy, window.width, window.height)
+        local, inner = (
+            boxes.clipped(found.xyxy, window.width, window.height),
+            self._inside(window, CUT_WITHIN_PX * reduction),
+        )
         xyxy = boxes.shifted(local, window.left, window.top)
-        cut = (xyxy[:, :2] < [inner.left, inner.top]).any(1) | (xyxy[:, 2:] > [inner.right, inner.bottom]).any(1)
+        cut = ~(_in(xyxy[:, :2], inner) & _in(xyxy[:, 2:], inner))
         wanted = (cut | (found.score >= self.threshold)) & (boxes.areas(local) > 0)
         contrast_db = np.array([_contrast_db(amplitude, box) for box in local[wanted]])
         found = replace(found, xyxy=xyxy, cut=cut, band=found.band + band)[wanted]
@@ -120,24 +160,24 @@ class Search:
         inside = boxes.shared_areas(found.xyxy[piece], found.xyxy[other]) > PART_INSIDE * boxes.areas(found.xyxy[piece])
         explained = piece[inside & ~found.cut[other] & (found.score[other] >= found.score[piece] * CUT_SCORE_SHARE)]
         pieces = found[np.setdiff1d(np.flatnonzero(found.cut), explained)]
-        windows = [self._around(box) for box in pieces.xyxy]
         jobs = (
-            (window, self.scene.read_stored(window), pieces.xyxy[nth], int(pieces.band[nth]))
-            for window, nth in sorted(zip(windows, range(len(pieces)), strict=True))
+            (window, self.scene.read_stored(window), pieces[nth : nth + 1])
+            for window, nth in sorted((self._around(pieces[nth : nth + 1]), nth) for nth in range(len(pieces)))
         )
         return [view[~view.cut] for view in views] + list(self._map(self._search_around, jobs))
 
-    def _search_around(self, window: Window, stored: NDArray, piece: NDArray, band: int) -> Candidates:
-        amplitude = self.scene.amplitude(stored, window)[band]
-        found = self._find(amplitude, sea_level(amplitude) or 1.0, window, band)
-        smaller = np.minimum(boxes.areas(found.xyxy), boxes.areas(piece))
-        return found[boxes.shared_areas(found.xyxy, piece) > 0.5 * smaller]
+    def _search_around(self, window: Window, stored: NDArray, piece: Candidates) -> Candidates:
+        amplitude = self.scene.amplitude(stored, window)[piece.band[0]]
+        find = self._find_long if piece.long[0] else self._find
+        found = find(amplitude, sea_level(amplitude) or 1.0, window, piece.band[0])
+        smaller = np.minimum(boxes.areas(found.xyxy), boxes.areas(piece.xyxy))
+        return found[boxes.shared_areas(found.xyxy, piece.xyxy) > 0.5 * smaller]
 
-    def _around(self, box: NDArray) -> Window:
+    def _around(self, piece: Candidates) -> Window:
         """A square about a cut box, with room for the ship to go on as far again on either side."""
-        step = SECOND_LOOK_STEP_PX
-        side = min(int(np.ceil((3 * boxes.sizes(box).max() + 2 * self.finder.margin_px) / step)) * step, TILE_PX)
-        left, top = (np.round((boxes.centres(box) - side / 2) / GRID_PX).astype(int) * GRID_PX).tolist()
+        step, largest = SECOND_LOOK_STEP_PX, self.finder.window_px * (LONG_REDUCTION if piece.long[0] else 1)
+        side = min(math.ceil((3 * boxes.sizes(piece.xyxy).max() + 2 * self.finder.margin_px) / step) * step, largest)
+        left, top = (np.round((boxes.centres(piece.xyxy[0]) - side / 2) / GRID_PX).astype(int) * GRID_PX).tolist()
         return Window(top, left, side, side).within(self.scene.extent)
 
     def _inside(self, window: Window, depth: int) -> Window:
@@ -148,9 +188,8 @@ class Search:
         return Window(top, left, bottom - top, right - left)
 
 
-def _centred_in(xyxy: NDArray, area: Window) -> NDArray:
-    centres = boxes.centres(xyxy)
-    return (centres >= [area.left, area.top]).all(1) & (centres <= [area.right, area.bottom]).all(1)
+def _in(colrow: NDArray, area: Window) -> NDArray:
+    return np.asarray(((colrow >= [area.left, area.top]) & (colrow <= [area.right, area.bottom])).all(1))
 
 
 def _contrast_db(amplitude: NDArray, box: NDArray) -> float:

@@ -58,7 +58,7 @@ def match(samples: Sequence[Sample], found: Sequence[Candidates], class_count: i
     evaluation.evaluate()
     evaluation.accumulate()
 
-    precision = np.asarray(evaluation.eval["precision"])[..., 0]  # (IoUs, recalls, classes, sizes)
+    precision = np.asarray((evaluation.eval or {})["precision"])[..., 0]  # (IoUs, recalls, classes, sizes)
     parts = {"ap": precision[..., 0], "ap50": precision[0, ..., 0], "ap75": precision[5, ..., 0]}
     parts |= {f"ap_{size}": precision[..., nth] for nth, size in enumerate(SIZES, 1)}
     coco = {name: float(part[part >= 0].mean()) if (part >= 0).any() else None for name, part in parts.items()}

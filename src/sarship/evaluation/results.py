@@ -50,7 +50,7 @@ def write_results(path: Path, dataset: Dataset, samples: Sequence[Sample], found
 def read_results(path: Path, dataset: Dataset, samples: Sequence[Sample]) -> list[Candidates]:
     """Each sample's detections. An entry names its image by `file_name`, or else by `image_id` or stem."""
     entries = read_json(path)
-    entries = entries.get("annotations") if isinstance(entries, dict) else entries
+    entries = entries["annotations"] if isinstance(entries, dict) and "annotations" in entries else entries
     by_stem = {sample.path.stem: nth for nth, sample in enumerate(samples)}
     by_id = by_stem | {str(sample.image_id): nth for nth, sample in enumerate(samples)}
     kinds = {str(category): kind for kind, category in enumerate(dataset.category_ids)}

@@ -51,4 +51,4 @@ def attention(name: Attention, channels: int, groups: int) -> nn.Module:
 
     from timm.layers import create_attn
 
-    return create_attn(name, channels)  # type: ignore[return-value]
+    return create_attn(name, channels)

@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from sarship.model_file import ModelFile
 from sarship.networks.network import Network
-from sarship.networks.registry import entry
+from sarship.registry import entry
 from sarship.settings import override
 
 
@@ -47,3 +47,9 @@ def cost(network: Network) -> tuple[int, float]:
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         network.eval()(torch.zeros(1, 1, 640, 640, dtype=torch.uint8, device=device))
     return sum(parameter.numel() for parameter in network.parameters()), round(counter.get_total_flops() / 1e9, 2)
+
+
+def cost_of(name: str) -> tuple[int, float]:
+    """The `cost` of a named network, from its shapes alone."""
+    with torch.device("meta"):
+        return cost(build_network(name))

@@ -31,6 +31,7 @@ class Network(nn.Module):
 
     Settings: ClassVar[type]  # a frozen dataclass; a network is made from the number of classes and one of these
     strides: tuple[int, ...]
+    heads: nn.ModuleList  # each takes one grid of features
     head_kind: str  # which loss it learns by
     pools_globally = False  # then it must be run on windows no larger than those it learned from
 

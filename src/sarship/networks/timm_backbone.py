@@ -52,24 +52,25 @@ class TimmBackbone(nn.Module):
         if name.startswith("swin"):  # any size, and windows that do not shrink with it
             self._arguments |= {"strict_img_size": False, "always_partition": True, "drop_path_rate": 0.0}
         try:
-            self.body: Any = timm.create_model(name, **self._arguments)
-            reductions = self.body.feature_info.reduction()
+            body: Any = timm.create_model(name, **self._arguments)
+            reductions = body.feature_info.reduction()
             self._chosen = [reductions.index(stride) for stride in STRIDES]
         except (RuntimeError, ValueError, TypeError) as error:
             raise SarshipError(
                 f"network.backbone must be cspdarknet, swin, or a timm model with features at strides 8, 16 and 32. "
                 f"{name} is not: {error}"
             ) from error
-        for block in self.body.modules():
+        self.body = body
+        for block in body.modules():
             if isinstance(block, SwinTransformerBlock):
                 block.__class__ = _SwinBlock
         self._channels_last = getattr(self.body, "output_fmt", None) == "NHWC"
-        self.channels = [self.body.feature_info.channels()[nth] for nth in self._chosen]
+        self.channels = [body.feature_info.channels()[nth] for nth in self._chosen]
         self.outputs = nn.ModuleList(nn.Sequential(nn.BatchNorm2d(each), after_bridge(each)) for each in self.channels)
         if csc and not self._channels_last:
             raise SarshipError(f"CSC sits in Swin's patch embedding, which {name} lacks. Pass --set network.csc=false.")
         if csc:
-            embedding = self.body.patch_embed
+            embedding = body.patch_embed
             embedding.norm = _WithContext(embedding.norm.normalized_shape[0], eps=embedding.norm.eps)
 
     def forward(self, image: Tensor) -> list[Tensor]:

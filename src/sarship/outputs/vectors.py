@@ -32,13 +32,15 @@ def write_geopackage(ships: Detections, path: Path) -> None:
 
     columns = ships.rounded()
     points = shapely.points(columns["lon"], columns["lat"])
-    values = [np.where(column == "", None, column) if column.dtype == object else column for column in columns.values()]
+    points[np.isnan(columns["lon"])] = None
+    nulls = [column == "" if column.dtype == object else None for column in columns.values()]
     try:
         pyogrio.raw.write(
             path,
-            shapely.to_wkb(np.where(np.isnan(columns["lon"]), None, points)),  # type: ignore[call-overload]
-            values,
+            shapely.to_wkb(points),
+            list(columns.values()),
             list(columns),
+            nulls,
             driver="GPKG",
             layer="ships",
             geometry_type="Point",

@@ -41,12 +41,13 @@ def gamma_field(rng: Generator, shape: Shape, order: float, correlation_px: floa
 
 def fractal_field(rng: Generator, shape: Shape, largest_px: float, roughness: float, smallest_px: float = 4) -> NDArray:
     """Roughly unit normal values with detail at every scale; each halving of scale has `roughness` times the height."""
-    field, weight, variance = np.zeros((1, 1), np.float32), 1.0, 0.0
+    field: NDArray = np.zeros((1, 1), np.float32)
+    weight, variance = 1.0, 0.0
     scale = max(largest_px, smallest_px)
     while scale >= smallest_px:
         size = (int(shape[1] / scale) + 2, int(shape[0] / scale) + 2)
         field = cv2.resize(field, size, interpolation=cv2.INTER_CUBIC)
-        field += np.float32(weight) * rng.standard_normal(field.shape, np.float32)
+        field = field + np.float32(weight) * rng.standard_normal(field.shape, np.float32)
         scale, weight, variance = scale / 2, weight * roughness, variance + 0.7 * weight**2
     return cv2.resize(field / np.float32(math.sqrt(variance)), shape[::-1], interpolation=cv2.INTER_CUBIC)
 

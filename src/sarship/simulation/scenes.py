@@ -38,7 +38,7 @@ class SimulatedScene:
     def xyxy(self) -> NDArray:
         """The true boxes."""
         nowhere = np.zeros((0, 0), np.float32)
-        return np.array([echo.add_to(nowhere, col, row, 0) for echo, col, row, _ in self._fleet]).reshape(-1, 4)
+        return np.array([echo.add_to(nowhere, (col, row), 0) for echo, col, row, _ in self._fleet]).reshape(-1, 4)
 
     @property
     def contrasts_db(self) -> NDArray:
@@ -57,7 +57,7 @@ class SimulatedScene:
                 power = np.where(land, ground, power)
             power *= speckle
             for echo, col, row, contrast_db in self._fleet:
-                echo.add_to(power, col, row - top, gain_for(contrast_db, median))
+                echo.add_to(power, (col, row - top), gain_for(contrast_db, median))
             yield top, np.clip(np.sqrt(power) * SEA_AMPLITUDE + 0.5, 1, 65535).astype(np.uint16)
 
     def pixels(self) -> NDArray:
@@ -87,10 +87,10 @@ class SimulatedScene:
     @cached_property
     def _fleet(self) -> list[tuple[Echo, int, int, float]]:
         rng = np.random.default_rng([self.seed, 0])
-        free = np.ones((self.height // BERTH_PX, self.width // BERTH_PX), bool)
+        free: NDArray = np.ones((self.height // BERTH_PX, self.width // BERTH_PX), bool)
         if self.land_share:
             berths = self._land[0][: free.shape[0] * BERTH_PX, : free.shape[1] * BERTH_PX]
-            free = ~berths.reshape(free.shape[0], BERTH_PX, -1, BERTH_PX).any((1, 3))
+            free &= ~berths.reshape(free.shape[0], BERTH_PX, -1, BERTH_PX).any((1, 3))
         fleet = []
         for berth in rng.choice(np.argwhere(free), self.ships, replace=False):
             row, col = (BERTH_PX * (berth + rng.uniform(0.3, 0.7, 2))).astype(int).tolist()

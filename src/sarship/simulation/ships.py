@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sarship import boxes
 from sarship.scaling import peak_power
@@ -26,9 +26,9 @@ class Echo:
     def normalised(cls, power: NDArray, xyxy: NDArray) -> "Echo":
         return cls(power / max(peak_power(power), 1e-20), xyxy)
 
-    def add_to(self, power: NDArray, col: float, row: float, gain: float) -> NDArray:
-        """Add the echo, times `gain`, centred within half a pixel of (col, row). Returns its box there."""
-        left, top = np.rint([col, row] - boxes.centres(self.xyxy)).astype(int).tolist()
+    def add_to(self, power: NDArray, colrow: ArrayLike, gain: float) -> NDArray:
+        """Add the echo, times `gain`, centred within half a pixel of `colrow`. Returns its box there."""
+        left, top = np.rint(np.asarray(colrow) - boxes.centres(self.xyxy)).astype(int).tolist()
         target = power[
             max(top, 0) : max(top + self.power.shape[0], 0), max(left, 0) : max(left + self.power.shape[1], 0)
         ]

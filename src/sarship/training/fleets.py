@@ -139,16 +139,16 @@ class Fleet:
         taken = self._taken[top:bottom, left:right]
         if not taken.size:
             return
-        hulls = np.zeros_like(taken)
+        hulls: NDArray = np.zeros_like(taken)
         for echo, offset in group:
-            echo.add_to(hulls, *(at + offset - [left, top]), 1)
+            echo.add_to(hulls, at + offset - [left, top], 1)
         hulls = cv2.dilate((hulls > HULL_LEVEL).view(np.uint8), np.ones((2 * gap_px + 1,) * 2))
         if taken[hulls > 0].any() or any(_holds(box, at) for box in self._boxes):
             return
         taken += hulls
         self.faintest_db = min(self.faintest_db, contrast_db)
         for echo, offset in group:
-            self._boxes.append(echo.add_to(self._power, *(at + offset), gain_for(contrast_db, 1)))
+            self._boxes.append(echo.add_to(self._power, at + offset, gain_for(contrast_db, 1)))
             contrast_db += self._rng.uniform(-4, 2)
 
 

@@ -14,7 +14,7 @@ from sarship.datasets.dataset import Dataset, Sample
 from sarship.errors import SarshipError
 from sarship.model_file import ModelFile
 from sarship.networks.building import default_settings
-from sarship.networks.registry import entry
+from sarship.registry import entry
 from sarship.settings import flatten, override
 from sarship.training.recipe import CPU_BATCH, GPU_BATCH, PAPER_RECIPES, Recipe
 

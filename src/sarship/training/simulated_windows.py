@@ -47,7 +47,7 @@ def simulated_window(rng: Generator, side: int, library: Library, scaling: Scali
 
 
 def _patch_power(rng: Generator, patches: list[NDArray], nth: int) -> NDArray:
-    patch = np.rot90(patches[nth % len(patches)], rng.integers(4)).astype(np.float32)
+    patch = np.rot90(patches[nth % len(patches)], int(rng.integers(4))).astype(np.float32)
     return np.square(patch / (np.median(patch[::4, ::4]) + np.float32(1e-12)))
 
 
@@ -97,7 +97,7 @@ def _add_land(rng: Generator, power: NDArray, speckle: NDArray, library: Library
         around = block_means(ground[max(row - 24, 0) : row + 24, max(col - 24, 0) : col + 24], 4)
         if np.std(10 * np.log10(around + 1e-6)) > RUGGED_DB:
             gain = gain_for(contrast_db, float(np.median(around)))
-            random_echo(rng, log_uniform(rng, 3, 30), contrast_db, library).add_to(ground, col, row, gain)
+            random_echo(rng, log_uniform(rng, 3, 30), contrast_db, library).add_to(ground, (col, row), gain)
     cover = cv2.GaussianBlur(land.astype(np.float32), (0, 0), 0.6)
     power += cover * (ground * speckle - power)
     np.maximum(power, 0, out=power)
