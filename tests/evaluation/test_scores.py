@@ -8,6 +8,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import sarship
+from sarship.boxes import to_xywh
 from sarship.datasets.dataset import Dataset, Sample
 from sarship.datasets.loading import open_dataset
 from sarship.detection.candidates import Candidates
@@ -87,6 +88,17 @@ def test_precision_recall_and_pictures_count_at_the_threshold():
     evaluation = scored([sample(1, []), sample(2, truth)], [found([0, 0, 5, 5], [0.1]), guesses])
     assert [evaluation.scores[name] for name in ("precision", "recall", "f1")] == pytest.approx([1 / 2, 1 / 3, 2 / 5])
     assert [each.tolist() for each in verdicts(evaluation, 1)] == [truth[:1], [[70, 0, 80, 10]], truth[1:]]
+
+
+def test_results_may_spell_ids_as_floats_but_not_hold_nan(labelled, tmp_path):
+    dataset = open_dataset(labelled)
+    first = dataset.split("test")[0]
+    entry = {"image_id": float(first.image_id), "category_id": 1.0, "bbox": to_xywh(first.xyxy[0]).tolist(), "score": 1}
+    (tmp_path / "a.json").write_text(json.dumps([entry]))
+    assert sarship.evaluate(data=dataset, results=tmp_path / "a.json").scores["recall"] == 1 / 8
+    (tmp_path / "a.json").write_text(json.dumps([entry | {"score": np.nan}]))
+    with pytest.raises(sarship.SarshipError, match="not a number"):
+        sarship.evaluate(data=dataset, results=tmp_path / "a.json")
 
 
 def test_recall_counts_past_cocos_hundred_boxes():

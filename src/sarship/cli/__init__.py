@@ -1,5 +1,6 @@
 """The `sarship` command. Each subcommand imports the library only when it runs, so `--help` is quick."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -39,6 +40,8 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show is no reason to fail
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="sarship")
     except SarshipError as error:

@@ -18,6 +18,11 @@ def read_json(path: Path) -> Any:
         raise SarshipError(f"Cannot read {path}: {error.strerror}.") from None
 
 
+def id_text(value: object) -> str:
+    """One spelling for the id 7, "7" and 7.0."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
 def read_coco(folder: Folder) -> tuple[list[Labels], dict[str, int | str]]:
     """The labels, and the category id of each class name."""
     found: list[Labels] = []
@@ -35,30 +40,33 @@ def read_coco(folder: Folder) -> tuple[list[Labels], dict[str, int | str]]:
 
 
 def _labels(document: dict[str, Any], path: Path, folder: Folder, categories: dict[str, int | str]) -> list[Labels]:
-    names = {str(category["id"]): str(category["name"]).strip() for category in document.get("categories") or ()}
+    names = {
+        id_text(category["id"]): str(category["name"] or "").strip() or id_text(category["id"])
+        for category in document.get("categories") or ()
+    }
     for category in document.get("categories") or ():
-        categories.setdefault(names[str(category["id"])], category["id"])
+        categories.setdefault(names[id_text(category["id"])], category["id"])
     # A file of train and test together, as HRSID has, says nothing of where an image belongs.
     tags = folder.tags(path) | tags_in(path.stem)
     tags = tags - {"train", "test"} if {"train", "test"} <= tags else tags
 
     by_id: dict[str, Labels | None] = {}
     for entry in document["images"]:
-        if str(entry["id"]) in by_id:
+        if id_text(entry["id"]) in by_id:
             raise ValueError(f"two images have the id {entry['id']}")
         image = folder.image_for(entry["file_name"], path)
         if image is None:
             folder.repair(path, f"{entry['file_name']} left out, since there is no such image")
         size = float(entry.get("width") or 0), float(entry.get("height") or 0)
-        by_id[str(entry["id"])] = (
+        by_id[id_text(entry["id"])] = (
             Labels(image, path, tags=set(tags), stated_size=size, image_id=entry["id"]) if image else None
         )
     for note in document.get("annotations") or ():
-        if str(note["image_id"]) not in by_id:
+        if id_text(note["image_id"]) not in by_id:
             folder.repair(path, f"a box left out, since no image has the id {note['image_id']}")
-        elif labels := by_id[str(note["image_id"])]:
+        elif labels := by_id[id_text(note["image_id"])]:
             x, y, width, height = map(float, note["bbox"])
-            category = str(note["category_id"])
+            category = id_text(note["category_id"])
             # Writers disagree on whether one class is numbered 0 or 1, even within a file.
             name = names.get(category) or (next(iter(names.values())) if len(names) == 1 else category)
             categories.setdefault(name, note["category_id"])

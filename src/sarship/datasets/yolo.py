@@ -72,7 +72,8 @@ def _class_names(folder: Folder) -> dict[int, str]:
                 )
                 return {int(number): str(name) for number, name in listed}
         except (yaml.YAMLError, ValueError, TypeError) as error:
-            raise SarshipError(f"{path} cannot be read as YAML with a list of `names`: {error}") from None
+            cause = " ".join(str(error).split())
+            raise SarshipError(f"{path} cannot be read as YAML with a list of `names`: {cause}") from None
     for path in folder.files:
         if path.name.lower() == "classes.txt" or path.suffix.lower() == ".names":
             return dict(enumerate(line.strip() for line in read_text(path).splitlines() if line.strip()))

@@ -56,8 +56,7 @@ class OpenVinoEngine:
         self._precision.result()
         request = self._idle.get()
         try:
-            request.start_async(np.ascontiguousarray(codes)[None, None], share_inputs=True)
-            request.wait()
-            return request.get_tensor("scores").data[0].copy(), request.get_tensor("distances").data[0].copy()
+            outputs = request.infer(np.ascontiguousarray(codes)[None, None], share_inputs=True)
+            return outputs["scores"][0], outputs["distances"][0]
         finally:
             self._idle.put(request)

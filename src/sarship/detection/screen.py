@@ -32,8 +32,8 @@ class Screen:
         ragged = [-side % CELL_PX for side in amplitude.shape]
         if any(ragged):
             amplitude = cv2.copyMakeBorder(amplitude, 0, ragged[0], 0, ragged[1], cv2.BORDER_REFLECT)
-        self._amplitude = amplitude
-        self._means: dict[int, NDArray] = {2: block_means(amplitude, 2).astype(np.float32, copy=False)}
+        self._amplitude, self._halved = amplitude, block_means(amplitude, 2)
+        self._means: dict[int, NDArray] = {2: self._halved.astype(np.float32, copy=False)}
         for side in (4, 8, CELL_PX):
             self._means[side] = block_means(self._means[side // 2], 2)
         self.level = level_of_blocks(self._means[LEVEL_BLOCK_PX], self._floor)
@@ -77,11 +77,20 @@ class Screen:
             means, count = self._means[side], CELL_PX // side
             ratio = min(max(1 + sigmas * _spread(means, 64 // side), LOWEST_BAR), ceiling)
             if side == 2:  # sliding, since a boat that straddles four blocks would lose 3 dB
-                means, count = cv2.blur(self._amplitude, (2, 2)), CELL_PX
+                means = self._best_of_four_phases()
             rows = means.reshape(-1, count, means.shape[1]).max(1)
             peaks = cv2.dilate(rows, np.ones((1, count)), anchor=(0, 0))[:, ::count]
             passed |= peaks > np.maximum(local * ratio, 2 * self._floor)
         return passed
+
+    def _best_of_four_phases(self) -> NDArray:
+        """The largest 2 x 2 mean that starts in each 2 x 2 block. Three more decimations are faster than one blur."""
+        best = self._halved.copy()
+        for row, col in ((0, 1), (1, 0), (1, 1)):
+            shifted = block_means(self._amplitude[row:, col:], 2)
+            part = best[: shifted.shape[0], : shifted.shape[1]]
+            np.maximum(part, shifted, out=part)
+        return best
 
     def _window(self, left: int, top: int, width: int, height: int) -> Window:
         (top, height), (left, width) = _span(top, height, self._tile.height), _span(left, width, self._tile.width)

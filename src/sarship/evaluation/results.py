@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from sarship.datasets.coco import read_json
+from sarship.datasets.coco import id_text, read_json
 from sarship.datasets.dataset import Dataset, Sample
 from sarship.detection.candidates import Candidates
 from sarship.detection.detections import Detections
@@ -52,17 +52,19 @@ def read_results(path: Path, dataset: Dataset, samples: Sequence[Sample]) -> lis
     entries = read_json(path)
     entries = entries["annotations"] if isinstance(entries, dict) and "annotations" in entries else entries
     by_stem = {sample.path.stem: nth for nth, sample in enumerate(samples)}
-    by_id = by_stem | {str(sample.image_id): nth for nth, sample in enumerate(samples)}
-    kinds = {str(category): kind for kind, category in enumerate(dataset.category_ids)}
+    by_id = by_stem | {id_text(sample.image_id): nth for nth, sample in enumerate(samples)}
+    kinds = {id_text(category): kind for kind, category in enumerate(dataset.category_ids)}
     rows: list[list[list[float]]] = [[] for _ in samples]
     try:
         for entry in entries:
             name = entry.get("file_name")
-            image = by_stem.get(PureWindowsPath(name).stem) if name else by_id.get(str(entry["image_id"]))
-            kind = 0 if len(kinds) == 1 else kinds.get(str(entry["category_id"]))
+            image = by_stem.get(PureWindowsPath(name).stem) if name else by_id.get(id_text(entry["image_id"]))
+            kind = 0 if len(kinds) == 1 else kinds.get(id_text(entry["category_id"]))
             if kind is None:
                 raise ValueError(f"category {entry['category_id']} is none of {dataset.name}'s: {', '.join(kinds)}")
             x, y, width, height = map(float, entry["bbox"])
+            if not np.isfinite([x, y, width, height, float(entry["score"])]).all():
+                raise ValueError(f"a box or score is not a number in {entry}")
             if image is not None:
                 rows[image].append([x, y, x + width, y + height, float(entry["score"]), kind])
     except (KeyError, TypeError, ValueError, AttributeError) as error:
