@@ -25,7 +25,7 @@ class Candidates:
     class_id: NDArray = field(default_factory=lambda: np.empty(0, int))
     band: NDArray = field(default_factory=lambda: np.empty(0, int))  # the polarisation that showed it
     contrast_db: NDArray = field(default_factory=lambda: np.empty(0))
-    cut: NDArray = field(default_factory=lambda: np.empty(0, bool))  # by the edge of the window it was seen in
+    unsettled: NDArray = field(default_factory=lambda: np.empty(0, bool))  # cut by its window's edge, or a close call
     long: NDArray = field(default_factory=lambda: np.empty(0, bool))  # seen from afar, being too long to see whole
 
     @classmethod
@@ -59,10 +59,10 @@ def merge_cells(found: Candidates) -> Candidates:
 
 
 def merge_views(views: Sequence[Candidates]) -> Candidates:
-    """One box for each ship from windows and polarisations that may each have seen it. Whole boxes beat cut ones."""
+    """One box for each ship from windows and polarisations that may each have seen it. Settled boxes come first."""
     found = Candidates.join(views)
     view = np.repeat(np.arange(len(views)), [len(each) for each in views])
-    order = np.lexsort((-found.score, found.cut))
+    order = np.lexsort((-found.score, found.unsettled))
     order = order[~_pieces_of_long_ships(found)[order]]
     found, view = found[order], view[order]
     first, second, iou, part = _overlaps(found.xyxy)

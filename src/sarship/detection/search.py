@@ -1,4 +1,4 @@
-"""The search of one scene: tiles through the screen and the finder, a second look at cut ships, and merging."""
+"""The search of one scene: tiles through the screen and the finder, a second look where in doubt, and merging."""
 
 import math
 from collections import deque
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sarship import boxes
-from sarship.detection.candidates import PART_INSIDE, Candidates, merge_views
+from sarship.detection.candidates import PART_AREA, PART_INSIDE, Candidates, merge_views
 from sarship.detection.finders import Finder
 from sarship.detection.screen import GRID_PX, Screen
 from sarship.detection.tiles import TILE_PX, cover, read_tiles
@@ -24,7 +24,8 @@ SEAM_SLACK_PX = 8  # both sides of a seam claim a centre this near it, so neithe
 CUT_WITHIN_PX = 3
 CUT_SCORE_SHARE = 0.5  # of the threshold: a piece of a ship scores less than the ship
 SECOND_LOOKS = 2
-SECOND_LOOK_STEP_PX = 128
+SECOND_LOOK_PX, SECOND_LOOK_STEP_PX = 256, 128
+CLOSE_CALL = 0.25  # a score this near the threshold, as a share of it, could fall either way with more sea in view
 LONG_REDUCTION = 4
 LONG_SCORE = 0.5  # from afar, islands and piers look like ships too, so only a sure answer counts
 LONGEST_SHIP_M = 460.0
@@ -108,10 +109,10 @@ class Search:
                 for window in cover(area, self.finder.window_px, margin):
                     tally.examined_px += window.area
                     placed = window.moved(tile.top, tile.left)
-                    if len(found := self._find(amplitude[window.slices], screen.level, placed, band)):
-                        tally.views.append(
-                            found[_in(boxes.centres(found.xyxy), self._inside(placed, margin - SEAM_SLACK_PX))]
-                        )
+                    glimpse = not whole and min(window.height, window.width) < SECOND_LOOK_PX
+                    if len(found := self._find(amplitude[window.slices], screen.level, placed, band, glimpse)):
+                        owned = _in(boxes.centres(found.xyxy), self._inside(placed, margin - SEAM_SLACK_PX))
+                        tally.views.append(found[owned])
             if self._may_have_long_ships and screen.has_blob(self.finder.longest_px // 2):
                 tally.views.append(self._find_long(amplitude, screen.level, tile, band))
         return tally
@@ -125,46 +126,49 @@ class Search:
         """Ships too long for the finder, by a look at the window from further away."""
         found = self.finder.find(block_means(amplitude, LONG_REDUCTION), level, LONG_SCORE * CUT_SCORE_SHARE)
         found = self._placed(replace(found, xyxy=found.xyxy * LONG_REDUCTION), amplitude, window, band, LONG_REDUCTION)
-        long = boxes.sizes(found.xyxy).max(1) > self.finder.longest_px * np.where(found.cut, 0.5, 1)
-        return replace(found, long=long)[long & (found.cut | (found.score >= LONG_SCORE))]
+        long = boxes.sizes(found.xyxy).max(1) > self.finder.longest_px * np.where(found.unsettled, 0.5, 1)
+        return replace(found, long=long)[long & (found.unsettled | (found.score >= LONG_SCORE))]
 
-    def _find(self, amplitude: NDArray, level: float, window: Window, band: int) -> Candidates:
-        """The ships in one window. Those that it cuts may score less."""
+    def _find(self, amplitude: NDArray, level: float, window: Window, band: int, glimpse: bool = False) -> Candidates:
+        """The ships in one window. In a `glimpse`, too small to show the state of the sea, close calls stay open."""
         share = 1 if window == self.scene.extent else CUT_SCORE_SHARE
-        return self._placed(self.finder.find(amplitude, level, self.threshold * share), amplitude, window, band)
+        found = self.finder.find(amplitude, level, self.threshold * share)
+        if glimpse:
+            found = replace(found, unsettled=np.abs(found.score / self.threshold - 1) < CLOSE_CALL)
+        return self._placed(found, amplitude, window, band)
 
     def _placed(
         self, found: Candidates, amplitude: NDArray, window: Window, band: int, reduction: int = 1
     ) -> Candidates:
-        """In the scene's pixels, with their contrast, and marked where the window cuts them."""
+        """In the scene's pixels, with their contrast, and unsettled where the window cuts them."""
         if not len(found):
             return found
-        local, inner = (
-            boxes.clipped(found.xyxy, window.width, window.height),
-            self._inside(window, CUT_WITHIN_PX * reduction),
-        )
+        local = boxes.clipped(found.xyxy, window.width, window.height)
+        inner = self._inside(window, CUT_WITHIN_PX * reduction)
         xyxy = boxes.shifted(local, window.left, window.top)
-        cut = ~(_in(xyxy[:, :2], inner) & _in(xyxy[:, 2:], inner))
-        wanted = (cut | (found.score >= self.threshold)) & (boxes.areas(local) > 0)
+        unsettled = found.unsettled | ~(_in(xyxy[:, :2], inner) & _in(xyxy[:, 2:], inner))
+        wanted = (unsettled | (found.score >= self.threshold)) & (boxes.areas(local) > 0)
         contrast_db = np.array([_contrast_db(amplitude, box) for box in local[wanted]])
-        found = replace(found, xyxy=xyxy, cut=cut, band=found.band + band)[wanted]
+        found = replace(found, xyxy=xyxy, unsettled=unsettled, band=found.band + band)[wanted]
         return replace(found, contrast_db=contrast_db)[contrast_db != -np.inf]
 
     def _look_again(self, views: list[Candidates]) -> list[Candidates]:
-        """Replace each cut box that no whole box accounts for with what a window around it shows."""
+        """Replace each unsettled box that no settled one accounts for with what a window around it shows."""
         found = Candidates.join(views)
-        if not found.cut.any():
+        if not found.unsettled.any():
             return views
         first, second = boxes.overlapping_pairs(found.xyxy)
         piece, other = np.concatenate([first, second]), np.concatenate([second, first])
-        inside = boxes.shared_areas(found.xyxy[piece], found.xyxy[other]) > PART_INSIDE * boxes.areas(found.xyxy[piece])
-        explained = piece[inside & ~found.cut[other] & (found.score[other] >= found.score[piece] * CUT_SCORE_SHARE)]
-        pieces = found[np.setdiff1d(np.flatnonzero(found.cut), explained)]
+        areas = boxes.areas(found.xyxy)
+        inside = boxes.shared_areas(found.xyxy[piece], found.xyxy[other]) > PART_INSIDE * areas[piece]
+        accounts = ~found.unsettled[other] & (found.score[other] >= found.score[piece] * CUT_SCORE_SHARE)
+        explained = piece[inside & accounts & (areas[piece] > PART_AREA * areas[other])]
+        pieces = found[np.setdiff1d(np.flatnonzero(found.unsettled), explained)]
         jobs = (
             (window, self.scene.read_stored(window), pieces[nth : nth + 1])
             for window, nth in sorted((self._around(pieces[nth : nth + 1]), nth) for nth in range(len(pieces)))
         )
-        return [view[~view.cut] for view in views] + list(self._map(self._search_around, jobs))
+        return [view[~view.unsettled] for view in views] + list(self._map(self._search_around, jobs))
 
     def _search_around(self, window: Window, stored: NDArray, piece: Candidates) -> Candidates:
         amplitude = self.scene.amplitude(stored, window)[piece.band[0]]
@@ -174,9 +178,10 @@ class Search:
         return found[boxes.shared_areas(found.xyxy, piece.xyxy) > 0.5 * smaller]
 
     def _around(self, piece: Candidates) -> Window:
-        """A square about a cut box, with room for the ship to go on as far again on either side."""
+        """A square about a box, with room for the ship to go on as far again on either side."""
         step, largest = SECOND_LOOK_STEP_PX, self.finder.window_px * (LONG_REDUCTION if piece.long[0] else 1)
-        side = min(math.ceil((3 * boxes.sizes(piece.xyxy).max() + 2 * self.finder.margin_px) / step) * step, largest)
+        wanted = max(3 * boxes.sizes(piece.xyxy).max() + 2 * self.finder.margin_px, SECOND_LOOK_PX)
+        side = min(math.ceil(wanted / step) * step, largest)
         left, top = (np.round((boxes.centres(piece.xyxy[0]) - side / 2) / GRID_PX).astype(int) * GRID_PX).tolist()
         return Window(top, left, side, side).within(self.scene.extent)
 

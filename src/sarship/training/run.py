@@ -44,6 +44,7 @@ def train(
     *,
     minutes: float | None = None,
     epochs: float | None = None,
+    steps: int | None = None,
     init: str | os.PathLike[str] | None = None,
     recipe: str = "fast",
     settings: Mapping[str, Any] | None = None,
@@ -57,7 +58,7 @@ def train(
     from. With `resume`, the run in `out` goes on with its own settings and budget, unless new ones are given.
     """
     run = Run(model, data, Path(out), init=init, recipe=recipe, settings=settings, resume=resume, device=device)
-    network = run.learn(minutes=minutes, epochs=epochs, progress=progress)
+    network = run.learn(minutes=minutes, epochs=epochs, steps=steps, progress=progress)
     write_model(run.folder / MODEL, network, run.validation, run.batches, run.plan.recipe)
     return run.folder / MODEL
 
@@ -105,10 +106,9 @@ class Run:
         progress: Progress = silent,
     ) -> Network:
         """Train to the end of the budget. Returns the averaged network, and leaves `batches` and `validation` set."""
-        if minutes is not None and epochs is not None:
-            raise SarshipError("Give --minutes or --epochs, not both.")
-        if any(amount is not None and not 0 < amount < math.inf for amount in (minutes, epochs)):
-            raise SarshipError("--minutes and --epochs must be over 0.")
+        given = [amount for amount in (minutes, epochs, steps) if amount is not None]
+        if len(given) > 1 or not all(0 < amount < math.inf for amount in given):
+            raise SarshipError("Give one of --minutes, --epochs and --steps, with a number over 0.")
         plan, recipe, dataset = self.plan, self.plan.recipe, self.dataset
         backgrounds = list(find_inputs([recipe.windows.backgrounds]).values()) if recipe.windows.backgrounds else []
         counts = {"images": len(self._samples), "validation_images": len(self._held_out)}

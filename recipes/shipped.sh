@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Train the three shipped models: recipes/shipped.sh DATA OUT [default|dsf-net-small|swin-paff-small]
+#
+# DATA holds ssdd/, ls-ssdd-sample/ and images/; docs/default-model.md says what each is. The budgets are the steps
+# that the shipped weights had. They take minutes on a GPU, and up to half a day on two cores.
+set -euo pipefail
+data=$1 out=$2 only=${3:-}
+
+images=$data/images
+python "$(dirname "$0")/backgrounds.py" "$out/backgrounds" --ls-ssdd "$data/ls-ssdd-sample" --land \
+    "$images/spain_earth_engine_db.tif" "$images/wetland_utm_db.tif" "$images/yasur_umbra_rotated.tiff" \
+    "$images/kerala_200m.tif:0,0,837,900" \
+    "$images/hatteras_200m_vv.tiff:200,0,769,230" "$images/hatteras_200m_vh.tiff:200,0,769,230"
+
+train() {
+    [[ -z $only || $only == "$1" ]] || return 0
+    sarship train --model "$1" --data "$data/ssdd" --out "$out/$1" --resume \
+        --set windows.backgrounds="$out/backgrounds" --set windows.simulated=0.3 "${@:2}"
+}
+
+train default --steps 15207 --set batch=64 --set averaging=0.999 --set threshold=0.36
+train dsf-net-small --steps 2326 --set batch=48 --set int8=false
+train swin-paff-small --steps 2841 --set batch=16 --set closing=0.15 --set int8=false
