@@ -11,7 +11,7 @@ from sarship.scenes.inputs import open_scene
 from sarship.simulation.scenes import SimulatedScene
 from sarship.simulation.sea import Sea
 
-SCENE = SimulatedScene(1400, 2200, ships=30, sea=Sea(swell_db=0.8, slicks_db=5), land_share=0.2, seed=1)
+SCENE = SimulatedScene(1024, 2000, ships=30, sea=Sea(swell_db=0.8, slicks_db=5), land_share=0.2, seed=1)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ SAME_SHIP_IOU = 0.6  # two slanted hulls side by side overlap by a little less
 SAME_SHIP_IOU_ACROSS_VIEWS = 0.3  # another window or polarisation draws the same ship less alike
 PART_INSIDE = 0.85  # a box this far inside another is a part of the same ship,
 PART_AREA = 0.2  # unless it is smaller than this share of it: then it is a boat beside a slanted hull
-PIECE_INSIDE, PIECE_LENGTH, WHOLE_IOU = 0.7, 0.1, 0.75  # likewise, for what was seen close up of a long ship
+PIECE_INSIDE, PIECE_LENGTH = 0.7, 0.1  # likewise, for what was seen close up of a long ship
 VOTE_IOU = 0.6
 VOTE_SCORE_SHARE = 0.5  # of the leader's score; so a ship's box does not depend on the threshold
 
@@ -25,7 +25,7 @@ class Candidates:
     class_id: NDArray = field(default_factory=lambda: np.empty(0, int))
     band: NDArray = field(default_factory=lambda: np.empty(0, int))  # the polarisation that showed it
     contrast_db: NDArray = field(default_factory=lambda: np.empty(0))
-    unsettled: NDArray = field(default_factory=lambda: np.empty(0, bool))  # cut by its window's edge, or a close call
+    unsettled: NDArray = field(default_factory=lambda: np.empty(0, bool))  # cut by its window's edge, or a near miss
     long: NDArray = field(default_factory=lambda: np.empty(0, bool))  # seen from afar, being too long to see whole
 
     @classmethod
@@ -75,12 +75,12 @@ def merge_views(views: Sequence[Candidates]) -> Candidates:
 
 
 def _pieces_of_long_ships(found: Candidates) -> NDArray:
-    """Seen close up, a long ship falls into pieces, which may well score more than it does."""
+    """Seen close up, a long ship falls into pieces, which are too small for the usual rule to take as its parts."""
     pieces = np.zeros(len(found), bool)
-    for whole in found.xyxy[found.long]:
+    for whole, score in zip(found.xyxy[found.long], found.score[found.long], strict=True):
         inside = boxes.shared_areas(found.xyxy, whole) > PIECE_INSIDE * boxes.areas(found.xyxy)
         no_boat = boxes.sizes(found.xyxy).max(1) > PIECE_LENGTH * boxes.sizes(whole).max()
-        pieces |= inside & no_boat & ~found.long & (boxes.ious(found.xyxy, whole) < WHOLE_IOU)
+        pieces |= inside & no_boat & ~found.long & (found.score < score)
     return pieces
 
 

@@ -40,7 +40,7 @@ class Engine(Protocol):
 
 class NetworkFinder:
     scoring_threshold = 0.01
-    longest_px = 160
+    longest_px = 256
 
     def __init__(self, card: ModelCard, engine: Engine) -> None:
         self.class_names, self.threshold = card.class_names, card.threshold

@@ -25,7 +25,7 @@ CUT_WITHIN_PX = 3
 CUT_SCORE_SHARE = 0.5  # of the threshold: a piece of a ship scores less than the ship
 SECOND_LOOKS = 2
 SECOND_LOOK_PX, SECOND_LOOK_STEP_PX = 256, 128
-CLOSE_CALL = 0.25  # a score this near the threshold, as a share of it, could fall either way with more sea in view
+NEAR_MISS = 0.75  # of the threshold: such a score could pass with more sea in view
 LONG_REDUCTION = 4
 LONG_SCORE = 0.5  # from afar, islands and piers look like ships too, so only a sure answer counts
 LONGEST_SHIP_M = 460.0
@@ -130,11 +130,13 @@ class Search:
         return replace(found, long=long)[long & (found.unsettled | (found.score >= LONG_SCORE))]
 
     def _find(self, amplitude: NDArray, level: float, window: Window, band: int, glimpse: bool = False) -> Candidates:
-        """The ships in one window. In a `glimpse`, too small to show the state of the sea, close calls stay open."""
+        """The ships in one window. In a `glimpse`, too small to show the state of the sea, near misses stay open."""
         share = 1 if window == self.scene.extent else CUT_SCORE_SHARE
         found = self.finder.find(amplitude, level, self.threshold * share)
         if glimpse:
-            found = replace(found, unsettled=np.abs(found.score / self.threshold - 1) < CLOSE_CALL)
+            found = replace(
+                found, unsettled=(found.score < self.threshold) & (found.score > NEAR_MISS * self.threshold)
+            )
         return self._placed(found, amplitude, window, band)
 
     def _placed(
