@@ -49,7 +49,9 @@ def test_scaled_integers_marked_as_db_are_read_as_db(tmp_path):
     np.testing.assert_allclose(open_scene(path).read(), 0.1, rtol=1e-5)
 
 
-@pytest.mark.parametrize("form", ["grey.png", "rgb.png", "rgba.png", "palette.png", "grey.JPG", "rgb.jpg", "rgb.tif"])
+@pytest.mark.parametrize(
+    "form", ["grey.png", "rgb.png", "rgba.png", "palette.png", "grey.JPG", "rgb.jpg", "rgb.tif", "grey.bmp"]
+)
 def test_one_picture_in_any_form_gives_the_same_ships(detector, tmp_path, form):
     grey, path = made.to_bytes(made.three_ships()), tmp_path / form
     if form == "palette.png":

@@ -57,6 +57,8 @@ def test_a_run_leaves_its_log_curves_and_provenance(four_epochs):
 def test_a_run_is_neither_overwritten_nor_resumed_on_other_data(labelled, four_epochs, tmp_path):
     with pytest.raises(SarshipError, match="--resume"):
         sarship.train("default", labelled, four_epochs.parent, epochs=1)
+    with pytest.raises(SarshipError, match="give a larger one"):
+        sarship.train("default", labelled, four_epochs.parent, epochs=2, resume=True)
     with pytest.raises(SarshipError, match="differs in its data"):
         sarship.train("default", made.voc_set(tmp_path, shift=1), four_epochs.parent, resume=True)
 

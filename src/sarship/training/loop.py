@@ -73,6 +73,11 @@ class Loop:
     def _resume(self) -> list[dict[str, float]]:
         header = self.trainer.load(self.folder / LAST)
         before = Budget(**header["budget"])
+        if before != self.budget and self.budget.spent(header["step"], header["seconds"]) >= 1:
+            raise SarshipError(
+                f"The run in {self.folder} has had {header['step']} steps in {header['seconds'] / 60:.1f} minutes. "
+                "A budget is for the whole run, so give a larger one."
+            )
         cooled = before.spent(header["step"], header["seconds"]) > 1 - self.recipe.cooldown
         if before != self.budget and cooled and (self.folder / STEADY).exists():
             header = self.trainer.load(self.folder / STEADY)
