@@ -1,7 +1,7 @@
 """Files that are written whole or not at all."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,8 +37,11 @@ def write_bytes(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
-def walk(folder: Path) -> Iterator[Path]:
-    """Every file under `folder` in name order, through links, without hidden files and archive litter."""
+def walk(folder: Path, whole: Callable[[Path], bool] = lambda folder: False) -> Iterator[Path]:
+    """Every file under `folder` in name order, through links, without hidden files and archive litter.
+
+    A folder that is `whole` is given as if it were a file.
+    """
     seen = set()
 
     def descend(parent: Path) -> Iterator[Path]:
@@ -46,7 +49,7 @@ def walk(folder: Path) -> Iterator[Path]:
         for child in sorted(parent.iterdir()):
             if child.name.startswith(".") or child.name == "__MACOSX":
                 continue
-            if not child.is_dir():
+            if not child.is_dir() or whole(child):
                 yield child
             elif child.resolve() not in seen:
                 yield from descend(child)

@@ -120,7 +120,7 @@ def test_eval_compares_models_and_results_in_one_table(command, labelled):
 def test_the_readmes_commands_work(command, labelled, tmp_path):
     """Those that begin with `sarship`, with a small data set and one epoch in place of a user's."""
     readme = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
-    lines = re.findall(r"^sarship (.*?)(?: +#.*)?$", readme, re.MULTILINE)
+    lines = re.findall(r"^sarship (.*)$", "".join(re.findall(r"```sh\n(.*?)```", readme, re.DOTALL)), re.MULTILINE)
     assert len(lines) >= 5
     (tmp_path / "my-labels").symlink_to(labelled)
     for line in lines:

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 
 def detect(
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Images, or folders of them.")],
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="INPUT...", help="Images, Sentinel-1 products, or folders of them.")
+    ],
     out: Annotated[
         Path | None, typer.Option("-o", "--out", help=".geojson, .gpkg, .csv, .kml or .json (COCO). Else a table.")
     ] = None,

@@ -116,11 +116,11 @@ class Detector:
             "score": ships.score,
             "contrast_db": ships.contrast_db,
             "polarisation": np.array(scene.polarisations, object)[ships.band],
-            "time": scene.time and scene.time.replace(tzinfo=None),
+            "time": scene.times(colrow),
         }
         if scene.geolocation:
             columns["lon"], columns["lat"] = scene.geolocation.lonlat(colrow).T
-        notes = []
+        notes = list(scene.notes)
         if (scene.pixel_size_m or 0) > COARSEST_PIXEL_M:
             notes.append(
                 f"its pixels are {scene.pixel_size_m:.0f} m wide, too coarse for ships: "

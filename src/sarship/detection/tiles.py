@@ -9,7 +9,7 @@ from sarship.scenes.scene import Scene
 from sarship.scenes.window import Window
 
 TILE_PX = 1088  # one sea level holds for a tile, and the overlap costs an eighth
-BAND_BYTES = 64 << 20  # a wider scene is read in several swaths, so memory does not grow with it
+BAND_BYTES = 64 << 20  # for each polarisation; a wider scene is read in several swaths, so memory stays level
 
 
 def cover(area: Window, side: int, margin: int) -> list[Window]:
@@ -28,7 +28,7 @@ def _spans(length: int, side: int, margin: int) -> list[tuple[int, int]]:
 def read_tiles(scene: Scene, margin: int) -> Iterator[tuple[Window, NDArray]]:
     """Each tile with its stored pixels, in an array of its own."""
     rows, cols = _spans(scene.height, TILE_PX, margin), _spans(scene.width, TILE_PX, margin)
-    tile_bytes = TILE_PX**2 * scene.dtype.itemsize * len(scene.polarisations)
+    tile_bytes = TILE_PX**2 * scene.dtype.itemsize
     across = max(BAND_BYTES // tile_bytes, 1)
     for first in range(0, len(cols), across):
         swath = cols[first : first + across]

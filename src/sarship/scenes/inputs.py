@@ -14,6 +14,7 @@ from sarship.errors import SarshipError
 from sarship.files import walk
 from sarship.scenes.array import ArrayScene
 from sarship.scenes.scene import Scene
+from sarship.scenes.sentinel1.product import MANIFEST, is_product
 
 IMAGE_SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".jp2"}
 
@@ -26,19 +27,21 @@ def open_scene(
     pixel_size_m: float | None = None,
     time: datetime | None = None,
 ) -> Scene:
-    """Open an image file or wrap an array. What is not stated is taken from the file and its pixels."""
+    """Open an image file or a Sentinel-1 product, or wrap an array. What is not stated is taken from it."""
     stated: dict[str, Any] = {"units": units, "pixel_size_m": pixel_size_m, "time": time}
     if not isinstance(source, str | os.PathLike):
         return ArrayScene(np.asanyarray(source), name or "array", **stated)
     path = Path(source)
-    if path.is_dir():
+    if path.is_dir() and not is_product(path):
         raise SarshipError(f"{path} is a folder. Name one image in it, or use open_scenes for all of them.")
     if not path.exists():
         raise SarshipError(f"{path} does not exist.")
 
-    from sarship.scenes.raster import RasterScene  # GDAL, which arrays and training do without
+    # Only now, since these load GDAL, which arrays and training do without.
+    from sarship.scenes.raster import RasterScene
+    from sarship.scenes.sentinel1.scene import Sentinel1Scene
 
-    return RasterScene(path, name, **stated)
+    return (Sentinel1Scene if is_product(path) else RasterScene)(path, name, **stated)
 
 
 def open_scenes(*inputs: str | os.PathLike[str], **stated: Any) -> Iterator[Scene]:
@@ -54,9 +57,13 @@ def find_inputs(inputs: Iterable[str | os.PathLike[str]]) -> dict[str, Path]:
     for given in map(Path, inputs):
         if not given.exists():
             raise SarshipError(f"{given} does not exist.")
-        found = [path for path in walk(given) if path.suffix.lower() in IMAGE_SUFFIXES] if given.is_dir() else [given]
+        found = (
+            [path for path in walk(given, is_product) if path.suffix.lower() in IMAGE_SUFFIXES or is_product(path)]
+            if given.is_dir() and not is_product(given)
+            else [given.parent if given.name == MANIFEST else given]
+        )
         if not found:
-            raise SarshipError(f"{given} holds no TIFF, PNG or JPEG image.")
+            raise SarshipError(f"{given} holds no TIFF, PNG or JPEG image, and no Sentinel-1 product.")
         for path in found:
             paths.setdefault(Path(os.path.normpath(path.absolute())), path)
 

@@ -22,6 +22,8 @@ GDAL_OPTIONS = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # or a truncated JPEG reads as grey
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # that path reads a truncated PNG without an error
 }
+# Named drivers only: others, such as VRT, can point at files and servers that the user never named.
+DRIVERS = ["GTiff", "PNG", "JPEG", "BMP", "JP2OpenJPEG"]
 POLARISATION = re.compile(r"(?<![a-z])(vv|vh|hh|hv)(?![a-z])", re.IGNORECASE)
 DECIBELS = re.compile(r"(?<![a-z])(db|decibels?)(?![a-z])", re.IGNORECASE)
 
@@ -32,7 +34,7 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module=__nam
 class RasterScene(Scene):
     def __init__(self, path: Path, name: str | None = None, **stated: Any) -> None:
         self.path = path
-        self._raster = raster = _open(path)
+        self._raster = raster = open_raster(str(path.absolute()), path)
         try:
             self._indexes, bands = _bands(raster, path)
             self._mask_band = raster.mask_flag_enums[0] == [MaskFlags.per_dataset]
@@ -49,32 +51,45 @@ class RasterScene(Scene):
             raise
 
     def read_stored(self, window: Window) -> NDArray:
-        span = (window.top, window.bottom), (window.left, window.right)
-        try:
-            with rasterio.Env(**GDAL_OPTIONS):
-                stored = self._raster.read(self._indexes, window=span)
-                if self._mask_band:
-                    stored = np.concatenate([stored, self._raster.read_masks([1], window=span).astype(stored.dtype)])
-        except RasterioError as error:
-            raise SarshipError(
-                f"{self.path} is truncated or damaged: rows {window.top}-{window.bottom} cannot be read. "
-                "Download or copy it again."
-            ) from error
-        return stored
+        return read_window(self._raster, self._indexes, window, self.path, mask_band=self._mask_band)
 
     def close(self) -> None:
         self._raster.close()
 
 
-def _open(path: Path) -> DatasetReader:
+def open_raster(source: str, path: Path, *, damaged: bool = False) -> DatasetReader:
+    """Open GDAL's `source`, which the user knows as `path`. In a product, a failure means that it is `damaged`."""
     try:
         with rasterio.Env(**GDAL_OPTIONS):
-            # Named drivers only: others, such as VRT, can point at files and servers that the user never named.
-            raster = DatasetReader(path.absolute(), driver=["GTiff", "PNG", "JPEG", "BMP", "JP2OpenJPEG", "ENVI"])
+            return DatasetReader(source, driver=DRIVERS)
     except RasterioError as error:
+        if damaged:
+            raise SarshipError(
+                f"{path} is truncated or damaged: its pixels cannot be read. Download it again."
+            ) from error
         cause = "is empty" if path.stat().st_size == 0 else "is not an image, or is damaged"
-        raise SarshipError(f"{path} {cause}. sarship reads radar images as TIFF, GeoTIFF, PNG or JPEG.") from error
-    return raster
+        raise SarshipError(
+            f"{path} {cause}. sarship reads TIFF, PNG and JPEG images and Sentinel-1 GRD products."
+        ) from error
+
+
+def read_window(
+    raster: DatasetReader, indexes: list[int], window: Window, path: Path, *, mask_band: bool = False
+) -> NDArray:
+    span = (window.top, window.bottom), (window.left, window.right)
+    try:
+        with rasterio.Env(**GDAL_OPTIONS):
+            stored = raster.read(indexes, window=span)
+            return (
+                np.concatenate([stored, raster.read_masks([1], window=span).astype(stored.dtype)])
+                if mask_band
+                else stored
+            )
+    except RasterioError as error:
+        raise SarshipError(
+            f"{path} is truncated or damaged: rows {window.top}-{window.bottom} cannot be read. "
+            "Download or copy it again."
+        ) from error
 
 
 def _bands(raster: DatasetReader, path: Path) -> tuple[list[int], Bands]:

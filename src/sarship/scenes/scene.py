@@ -102,6 +102,7 @@ class Scene(ABC):
         self.bands = bands
         self.geolocation = geolocation
         self.time = None if time is None else time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+        self.notes: list[str] = []  # what the user should know of this input
         self._stated_units = None if units is None else check_units(units)
         self._stated_pixel_size_m = pixel_size_m
 
@@ -142,6 +143,10 @@ class Scene(ABC):
             return self._stated_pixel_size_m
         return self.geolocation.spacing_m(np.array([self.width / 2, self.height / 2]))
 
+    def times(self, colrow: NDArray) -> NDArray:
+        """When each position was imaged, as UTC datetime64; NaT if unknown."""
+        return np.full(len(colrow), self.time and self.time.replace(tzinfo=None), "datetime64[us]")
+
     def describe(self) -> dict[str, Any]:
         """What `sarship info` shows."""
         corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * [self.width, self.height]
@@ -158,6 +163,7 @@ class Scene(ABC):
             "time": self.time and self.time.isoformat().replace("+00:00", "Z"),
             "geolocation": self.geolocation and self.geolocation.source,
             "corners_lonlat": self.geolocation and self.geolocation.lonlat(corners).round(6).tolist(),
+            **({"notes": self.notes} if self.notes else {}),
         }
 
     def close(self) -> None:  # noqa: B027
