@@ -21,6 +21,7 @@ class CfarFinder:
     scoring_threshold = 0.35
     window_px = longest_px = TILE_PX
     margin_px = 32
+    near_miss = 1.0
     runs_on = "OpenCV"
 
     def __init__(self) -> None:

@@ -20,6 +20,7 @@ class Finder(Protocol):
     scoring_threshold: float  # average precision needs the doubtful boxes too
     window_px: int
     margin_px: int
+    near_miss: float  # a score over this share of the threshold could pass with more sea in view
     longest_px: int  # of the ships that it finds whole
 
     @property
@@ -41,6 +42,7 @@ class Engine(Protocol):
 class NetworkFinder:
     scoring_threshold = 0.01
     longest_px = 256
+    near_miss = 0.75
 
     def __init__(self, card: ModelCard, engine: Engine) -> None:
         self.class_names, self.threshold = card.class_names, card.threshold

@@ -25,7 +25,6 @@ CUT_WITHIN_PX = 3
 CUT_SCORE_SHARE = 0.5  # of the threshold: a piece of a ship scores less than the ship
 SECOND_LOOKS = 2
 SECOND_LOOK_PX, SECOND_LOOK_STEP_PX = 256, 128
-NEAR_MISS = 0.75  # of the threshold: such a score could pass with more sea in view
 LONG_REDUCTION = 4
 LONG_SCORE = 0.5  # from afar, islands and piers look like ships too, so only a sure answer counts
 LONGEST_SHIP_M = 460.0
@@ -135,7 +134,7 @@ class Search:
         found = self.finder.find(amplitude, level, self.threshold * share)
         if glimpse:
             found = replace(
-                found, unsettled=(found.score < self.threshold) & (found.score > NEAR_MISS * self.threshold)
+                found, unsettled=(found.score < self.threshold) & (found.score > self.finder.near_miss * self.threshold)
             )
         return self._placed(found, amplitude, window, band)
 
