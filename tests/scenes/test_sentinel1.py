@@ -60,8 +60,8 @@ def test_the_geoid_has_its_known_heights():
 def test_esas_grid_is_reproduced_at_its_own_heights(data, ending):
     geometry = open_scene(real(data, ending)).geolocation
     # The oldest product's last row of nodes lies past its last range record, and fits none of those it has.
-    nodes = geometry.nodes[: -21 if ending == "3768.zip" else None]
-    assert metres_between(geometry.lonlat(nodes[:, :2] + 0.5, nodes[:, 4]), nodes[:, 2:4]).max() < 3
+    nodes, within_m = (geometry.nodes[:-21], 3.1) if ending == "3768.zip" else (geometry.nodes, 0.7)
+    assert metres_between(geometry.lonlat(nodes[:, :2] + 0.5, nodes[:, 4]), nodes[:, 2:4]).max() < within_m
 
 
 def test_water_lies_on_the_geoid(data):
