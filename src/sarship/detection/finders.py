@@ -54,7 +54,9 @@ class NetworkFinder:
         return self._engine.runs_on
 
     def find(self, amplitude: NDArray, level: float, threshold: float) -> Candidates:
-        codes = self._card.scaling.codes(amplitude, level)
+        return self.find_in_codes(self._card.scaling.codes(amplitude, level), threshold)
+
+    def find_in_codes(self, codes: NDArray, threshold: float) -> Candidates:
         padding = [(0, -side % SIDE_MULTIPLE_PX) for side in codes.shape]
         codes = np.pad(codes, padding) if any(after for _, after in padding) else codes
         scores, distances = self._engine.run(codes)

@@ -82,6 +82,13 @@ REFERENCE_SEA = Sea()
 ROUGH_SEA = Sea(texture_shape=4)
 
 
+def wide_slick(rng: Generator, shape: Shape) -> NDArray:
+    """The damping of a slick that covers nearly all. The patches of plain sea left in it look like faint ships."""
+    field = fractal_field(rng, shape, log_uniform(rng, 25, 120), rng.uniform(0.45, 0.8), 8)
+    inside = np.quantile(field[::4, ::4], 1 - log_uniform(rng, 0.003, 0.12)) - field
+    return from_db(np.float32(-rng.uniform(4, 11)) * np.clip(inside * log_uniform(rng, 2, 14), 0, 1))
+
+
 def _streaks(rng: Generator, shape: Shape) -> NDArray:
     """Long, soft lines, bright and dark, with heights up to 1."""
     lines = np.zeros(shape, np.float32)

@@ -1,7 +1,7 @@
 """The batch of each step. It depends on the seed and the step alone, so a resumed run sees what it would have seen."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -38,11 +38,17 @@ class Targets:
 class Batches(Dataset[tuple[Tensor, Tensor]]):
     """Codes (B, 1, side, side), and a table of window, class, xmin, ymin, xmax, ymax."""
 
-    def __init__(self, library: Library, recipe: Recipe, scaling: Scaling) -> None:
-        self._library, self._recipe, self._scaling = library, recipe, scaling
+    def __init__(self, library: Library, recipe: Recipe, scaling: Scaling, mined: Sequence[int] = ()) -> None:
+        self._library, self._recipe, self._scaling, self._mined = library, recipe, scaling, mined
+        self._mined_by_side: dict[int, list[int]] = {}
+        for number in mined:
+            self._mined_by_side.setdefault(self._side(number), []).append(number)
 
     def by(self, recipe: Recipe) -> "Batches":
-        return Batches(self._library, recipe, self._scaling)
+        return Batches(self._library, recipe, self._scaling, self._mined)
+
+    def with_mined(self, numbers: Sequence[int]) -> "Batches":
+        return Batches(self._library, self._recipe, self._scaling, numbers)
 
     def count(self, side: int) -> int:
         """Windows in a batch; two at least, for batch norm."""
@@ -50,11 +56,24 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         rng = np.random.Generator(np.random.SFC64([self._recipe.seed, step]))
-        side = self._recipe.windows.sides[step % len(self._recipe.windows.sides)]
-        panes = [self.window(rng, side) for _ in range(self.count(side))]
+        side = self._side(step)
+        mined = self._mined_by_side.get(side)
+        panes = [
+            self.numbered(mined[rng.integers(len(mined))]).turned(rng)
+            if mined and rng.random() < self._recipe.windows.mined
+            else self.window(rng, side)
+            for _ in range(self.count(side))
+        ]
         rows = [np.column_stack([np.full(len(p.xyxy), nth), p.class_id, p.xyxy]) for nth, p in enumerate(panes)]
         codes = np.stack([pane.pixels for pane in panes])[:, None]
         return torch.from_numpy(codes), torch.from_numpy(np.concatenate(rows).astype(np.float32))
+
+    def numbered(self, number: int) -> Pane:
+        """One of an endless list of windows, apart from those of the steps."""
+        return self.window(np.random.Generator(np.random.SFC64([self._recipe.seed, number, 1])), self._side(number))
+
+    def _side(self, turn: int) -> int:
+        return self._recipe.windows.sides[turn % len(self._recipe.windows.sides)]
 
     def window(self, rng: Generator, side: int) -> Pane:
         how, library = self._recipe.windows, self._library

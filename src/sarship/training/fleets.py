@@ -23,6 +23,8 @@ LENGTHS = ((0.13, 2.0, 6.0), (0.65, 5.0, 40.0), (0.16, 30.0, 110.0), (0.06, 100.
 SHIPS_A_MEGAPIXEL = (8, 130)
 CROWD_SHARE = 0.09  # of windows: an anchorage looks much like a town, but for the water between its ships
 MOST_IN_A_CROWD = 70
+GLIMPSE_SHARE, GLIMPSES_A_MEGAPIXEL = 0.45, 45
+GLIMPSE_LEVEL, GLIMPSE_PX = 0.22, 7  # of an echo's peak: what stands over the sea; and the least side of its box
 HULL_LEVEL = 0.03  # of an echo's peak: where it is this bright, nothing else may lie
 
 Group = list[tuple[Echo, NDArray]]  # each ship with its offset
@@ -80,6 +82,9 @@ class Fleet:
                 length_px,
                 least_db + (rng.uniform(0, 5) if rng.random() < 0.4 else rng.uniform(3, 30)),
             )
+        if rng.random() < GLIMPSE_SHARE:
+            for at in rng.choice(water, rng.poisson(len(water) * 16 / 1e6 * GLIMPSES_A_MEGAPIXEL)):
+                self._place([(_glimpse(rng, self._library), np.zeros(2))], at, self._floor_db + rng.uniform(0, 4))
         return self
 
     def _ship(self, at: NDArray, length_px: float, contrast_db: float) -> None:
@@ -150,6 +155,20 @@ class Fleet:
         for echo, offset in group:
             self._boxes.append(echo.add_to(self._power, at + offset, gain_for(contrast_db, 1)))
             contrast_db += self._rng.uniform(-4, 2)
+
+
+def _glimpse(rng: Generator, library: Library) -> Echo:
+    """A faint ship as real ones are: its brightest part stands over the sea, and the rest of its hull is lost."""
+    hull = random_echo(rng, log_uniform(rng, 6, 30), 24, library)
+    power = hull.power * gamma_field(rng, (hull.power.shape[0], hull.power.shape[1]), 1, rng.uniform(2, 5))
+    power = Echo.normalised(power ** np.float32(rng.uniform(1, 1.5)), hull.xyxy).power
+    rows, cols = np.nonzero(cv2.blur(power, (3, 3)) > GLIMPSE_LEVEL)
+    if not len(rows):
+        return hull
+    seen = np.array([cols.min(), rows.min(), cols.max() + 1, rows.max() + 1])
+    # No one could box so little to a pixel, and a box that cannot be learned would hold the ship's score down.
+    half = np.maximum(boxes.sizes(seen) + 2, GLIMPSE_PX) / 2
+    return Echo(power, np.concatenate([boxes.centres(seen) - half, boxes.centres(seen) + half]))
 
 
 def _holds(xyxy: NDArray, point: NDArray) -> bool:

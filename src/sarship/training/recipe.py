@@ -25,13 +25,16 @@ class Windows:
     simulated: float = 0.25  # the share of windows that are simulated; none if the set has several classes
     backgrounds: str = ""  # a folder of images of land and sea without ships,
     background_share: float = 0.08  # and the share of windows cut from them
+    mined: float = 0.0  # the share of windows drawn from those in which the --init model saw false ships,
+    mined_from: int = 30_000  # of this many
 
     def __post_init__(self) -> None:
         whole_sides = bool(self.sides) and all(side > 0 and side % SIDE_MULTIPLE_PX == 0 for side in self.sides)
         require(whole_sides and min(self.sides) >= 64, "windows.sides must be multiples of 32, from 64 up")
         require(0 < self.zoom[0] <= 1 <= self.zoom[1], "windows.zoom must be a range that holds 1")
-        shares = (self.on_ships, self.mosaic, self.mixup, self.tones, self.simulated, self.background_share)
+        shares = (self.on_ships, self.mosaic, self.mixup, self.tones, self.simulated, self.background_share, self.mined)
         require(all(0 <= share <= 1 for share in shares), "the shares in windows must lie from 0 to 1")
+        require(self.mined_from > 0, "windows.mined_from must be over 0")
 
 
 @dataclass(frozen=True)

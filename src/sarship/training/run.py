@@ -13,6 +13,8 @@ import torch
 import sarship
 from sarship.datasets.dataset import Dataset, Sample
 from sarship.datasets.loading import open_dataset
+from sarship.detection.detector import Detector
+from sarship.detection.finders import NetworkFinder
 from sarship.detection.tiles import TILE_PX
 from sarship.errors import SarshipError
 from sarship.hardware import wants_cuda
@@ -26,6 +28,7 @@ from sarship.training.batches import Batches
 from sarship.training.finishing import Validation, write_model
 from sarship.training.library import Library
 from sarship.training.loop import LAST, Budget, Loop
+from sarship.training.mining import mine
 from sarship.training.plan import Plan, fingerprint
 from sarship.training.trainer import Trainer, read_checkpoint_header
 
@@ -86,7 +89,7 @@ class Run:
         self.dataset = data if isinstance(data, Dataset) else open_dataset(data)
         self._samples, self._held_out = self.dataset.for_training(plan.recipe.validation_share)
         self.plan = plan.fitted(self.dataset, self._samples, self.device)
-        self._identity = {
+        self._identity: dict[str, Any] = {
             "network": model or plan.network,
             "network_settings": self.plan.network_settings,
             "data": fingerprint(self.dataset, self._samples),
@@ -134,6 +137,8 @@ class Run:
             FALLBACK_THRESHOLD,
         )
         self.batches = Batches(Library(self._samples, dataset.offset_px, backgrounds), recipe, card.scaling)
+        self._identity["mined"] = self._earlier.get("mined", []) if self._earlier else self._mine(progress)
+        self.batches = self.batches.with_mined(self._identity["mined"])
         validation = Validation(dataset, self._held_out, card)
         trainer, budget = (
             Trainer(network, recipe, self.device),
@@ -154,6 +159,18 @@ class Run:
         }
         self.validation = replace(validation, card=replace(card, trained=trained))
         return trainer.average.network
+
+    def _mine(self, progress: Progress) -> list[int]:
+        how = self.plan.recipe.windows
+        if not how.mined:
+            return []
+        if not self._start:
+            raise SarshipError("windows.mined needs a model whose mistakes to learn from. Give one with --init.")
+        finder = Detector(self._start.path, device=self.device.type).finder
+        assert isinstance(finder, NetworkFinder)
+        mined = mine(finder, self.batches, how.mined_from, progress)
+        logger.info("%s sees false ships in %d of %d windows.", self._start.path, len(mined), how.mined_from)
+        return mined
 
     def _budget(self, minutes: float | None, epochs: float | None) -> Budget:
         if self._earlier and not minutes and not epochs:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sarship.scaling import Scaling, block_means
 from sarship.simulation.fields import fractal_field, from_db, log_uniform
 from sarship.simulation.land import coast, countryside, harbour_works, river_banks, towns
-from sarship.simulation.sea import Sea
+from sarship.simulation.sea import Sea, wide_slick
 from sarship.simulation.ships import gain_for
 from sarship.training.fleets import Fleet, random_echo, sea_peak_db
 from sarship.training.library import PATCH_PX, Library
@@ -19,7 +19,7 @@ from sarship.training.pane import Pane
 from sarship.training.tones import encoded, rendered
 
 RUGGED_DB = 2.8  # on land smoother than this, a bright spot could not be told from a ship on rough sea
-LAND_SHARE = 0.42  # of windows
+LAND_SHARE, SLICK_SHARE = 0.42, 0.12  # of windows
 
 
 def simulated_window(rng: Generator, side: int, library: Library, scaling: Scaling) -> Pane:
@@ -28,11 +28,13 @@ def simulated_window(rng: Generator, side: int, library: Library, scaling: Scali
     speckle = sea.speckle(rng, (made, made))
     real = library.water and rng.random() < 0.2
     power = _mirrored(rng, library.water, made) if real else sea.backscatter(rng, (made, made)) * speckle
+    if slick := rng.random() < SLICK_SHARE:
+        power *= wide_slick(rng, (made, made))
     power /= np.median(power[::4, ::4]) + 1e-9
     peak_db = sea_peak_db(power)
 
     land = np.zeros(power.shape, np.uint8)
-    if rng.random() < LAND_SHARE:
+    if rng.random() < LAND_SHARE * (1 - 0.7 * slick):
         land = _add_land(rng, power, speckle, library)
     fleet = Fleet(rng, power, land, peak_db, library).launch()
 
