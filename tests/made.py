@@ -3,14 +3,17 @@
 The sea and hulls here are drawn apart from `sarship.simulation`, which the shipped model has learned from.
 """
 
+from datetime import datetime
 from pathlib import Path
 
 import cv2
 import numpy as np
 import rasterio
 
+from sarship.simulation.orbits import Overpass
+
 SEA = 60.0
-UTM = {"crs": "EPSG:32631", "transform": rasterio.Affine(10, 0, 500_000, 0, -10, 5_000_000)}
+UTM = {"crs": "EPSG:32625", "transform": rasterio.Affine(10, 0, 500_000, 0, -10, 5_000_000)}
 THREE_SHIPS = [(60, 70), (200, 150), (320, 240)]
 
 
@@ -50,6 +53,21 @@ def write_raster(path, pixels, descriptions=(), driver="GTiff", **profile):
         for index, text in enumerate(descriptions, 1):
             raster.set_band_description(index, text)
     return path
+
+
+def placed_at(lon, lat):
+    """The profile of a raster of 10 m pixels, north up, with its top-left corner there."""
+    return {"crs": f"+proj=aeqd +lon_0={lon} +lat_0={lat} +datum=WGS84", "transform": rasterio.Affine.scale(10, -10)}
+
+
+def product(folder, amplitude):
+    """A Sentinel-1 product of one polarisation over the Atlantic."""
+    overpass = Overpass((-33, 45), *amplitude.shape, datetime(2024, 6, 21, 17, 10, 30), ascending=True)
+    write_text(folder / "manifest.safe", "")
+    write_text(folder / "annotation/vv.xml", overpass.annotation("VV"))
+    (folder / "measurement").mkdir(exist_ok=True)
+    write_raster(folder / "measurement/vv.tiff", amplitude.clip(1, 65535).astype(np.uint16))
+    return folder
 
 
 def write_image(path, pixels):

@@ -16,11 +16,22 @@ if TYPE_CHECKING:
     from sarship.detection.detector import Detector
     from sarship.errors import SarshipError
     from sarship.evaluation.evaluate import evaluate
+    from sarship.evaluation.points import score_points
     from sarship.scenes.inputs import open_scene, open_scenes
     from sarship.scenes.scene import Scene
     from sarship.training.run import train
 
-__all__ = ["Detections", "Detector", "SarshipError", "Scene", "evaluate", "open_scene", "open_scenes", "train"]
+__all__ = [
+    "Detections",
+    "Detector",
+    "SarshipError",
+    "Scene",
+    "evaluate",
+    "open_scene",
+    "open_scenes",
+    "score_points",
+    "train",
+]
 
 # Imported on first use: `sarship --help` loads no numerical library, and detection never loads PyTorch.
 _HOMES = {
@@ -31,6 +42,7 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "open_scene": "scenes.inputs",
     "open_scenes": "scenes.inputs",
+    "score_points": "evaluation.points",
     "train": "training.run",
 }
 

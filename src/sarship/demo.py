@@ -1,17 +1,19 @@
-"""The demo: a simulated scene through the real detector."""
+"""The demo: a simulated Sentinel-1 product and simulated AIS, through the real detector."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from sarship import boxes
+import numpy as np
+
 from sarship.detection.detections import Detections
 from sarship.detection.detector import Detector
 from sarship.outputs.picture import save_picture
 from sarship.scenes.inputs import open_scene
-from sarship.simulation.scenes import SimulatedScene
+from sarship.simulation.products import SimulatedProduct
 from sarship.simulation.sea import Sea
 
-SCENE = SimulatedScene(1024, 2000, ships=30, sea=Sea(swell_db=0.8, slicks_db=5), land_share=0.2, seed=1)
+PRODUCT = SimulatedProduct((10.66, 57.73), 2048, 2600, ships=40, sea=Sea(swell_db=0.8), seed=1)  # off Skagen
+NEAR_PX = 15
 
 
 @dataclass(frozen=True)
@@ -19,20 +21,23 @@ class Demo:
     ships: Detections
     simulated: int
     found: int  # of the simulated ships
-    files: dict[str, Path]
+    silent: int
+    called_dark: int  # of the silent ones
+    files: list[Path]
 
 
 def run_demo(folder: Path) -> Demo:
-    """Simulate a georeferenced scene in `folder`, search it, and write the ships and a picture beside it."""
-    files = {
-        "scene": folder / "simulated.tif",
-        "ships": folder / "simulated.geojson",
-        "picture": folder / "simulated.png",
-    }
-    SCENE.write(files["scene"])
-    with open_scene(files["scene"]) as scene:
-        ships = Detector().detect(scene)
-        ships.save(files["ships"], overwrite=True)
-        save_picture(scene, ships, files["picture"], overwrite=True)
-    found = (boxes.shared_areas(SCENE.xyxy[:, None], ships.xyxy) > 0).any(1)
-    return Demo(ships, SCENE.ships, int(found.sum()), files)
+    """Simulate a product and its AIS in `folder`, search it, and write the ships, a report and a picture beside it."""
+    product, ais = folder / "simulated.SAFE", folder / "simulated-ais.csv"
+    report, picture = folder / "simulated.html", folder / "simulated.png"
+    truth = PRODUCT.write(product, ais)
+    with open_scene(product) as scene:
+        ships = Detector(ais=ais, pictures=True).detect(scene)
+        tables = ships.save(folder / "simulated.geojson", overwrite=True)
+        ships.report(report, overwrite=True)
+        save_picture(scene, ships, picture, overwrite=True)
+    near = np.linalg.norm(truth.colrow[:, None] - np.column_stack([ships.col, ships.row]), axis=2) < NEAR_PX
+    silent = truth.traffic.silent
+    dark = (near & (ships.ais_status == "dark"))[silent].any(1)
+    files = [product, ais, *tables, picture, report]
+    return Demo(ships, len(near), int(near.any(1).sum()), int(silent.sum()), int(dark.sum()), files)

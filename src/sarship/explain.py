@@ -16,8 +16,8 @@ from sarship.detection.detector import Detector
 from sarship.errors import SarshipError
 from sarship.model_file import SIDE_MULTIPLE_PX, ModelFile
 from sarship.networks.building import load_network
-from sarship.outputs.picture import MARK_BGR, check_picture, draw_boxes, to_grey, write_picture
-from sarship.scaling import sea_level
+from sarship.outputs.picture import MARK_BGR, check_picture, draw_boxes, write_picture
+from sarship.scaling import sea_level, to_grey
 from sarship.scenes.inputs import open_scene
 from sarship.scenes.window import Window
 

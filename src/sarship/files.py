@@ -1,7 +1,9 @@
 """Files that are written whole or not at all."""
 
+import atexit
+import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,6 +21,14 @@ def check_writable(path: Path, *, overwrite: bool) -> None:
         raise SarshipError(f"Cannot write {path}: {folder} is a file, not a folder.")
 
 
+def check_apart(written: Iterable[Path | None], read: Iterable[Path | None]) -> None:
+    """Refuse to write over an input, even with --overwrite."""
+    inputs = {path.resolve() for path in read if path}
+    for path in written:
+        if path and path.resolve() in inputs:
+            raise SarshipError(f"{path} is an input. Choose another name to write to.")
+
+
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a draft path of the same name, which becomes `path` only if the block succeeds."""
@@ -30,6 +40,13 @@ def whole_file(path: Path) -> Iterator[Path]:
             draft.replace(path)
     except OSError as error:
         raise SarshipError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def passing_folder() -> Path:
+    """An empty folder that goes when this process ends."""
+    folder = tempfile.mkdtemp(prefix="sarship-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 LEVEL_BLOCK_PX = 8  # enough pixels to average speckle out, and few enough to fit in a harbour basin
 LEVEL_QUANTILE = 0.15  # water is the darkest thing in view, and may be a small part of it
 DISPLAY_LEVEL_FLOOR = 4.0  # grey values under this are rounding and JPEG noise, and 8-bit sea can be all black
+BLACK_DB, WHITE_DB = -6.0, 20.0  # of a picture, about the sea level
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Scaling:
         relative = np.multiply(amplitude, np.float32(1 / (self.toe * level)), dtype=np.float32)
         relative += 1
         return cv2.convertScaleAbs(np.log(relative, out=relative), alpha=20 / math.log(10) / self.step_db)
+
+    def relative_amplitudes(self) -> NDArray:
+        """What each of the 256 codes stands for, as a multiple of the sea level."""
+        return (self.toe * (10 ** (np.arange(256) * self.step_db / 20) - 1)).astype(np.float32)
 
 
 def block_means(values: NDArray, side: int) -> NDArray:
@@ -51,6 +56,14 @@ def sea_level(amplitude: NDArray) -> float:
     """The mean amplitude of the water in view."""
     means = block_means(amplitude.astype(np.float32, copy=False), LEVEL_BLOCK_PX)
     return level_of_blocks(means, level_floor(amplitude))
+
+
+def to_grey(amplitude: NDArray, level: float) -> NDArray:
+    """8-bit pictures as they are, and anything else in decibels about the sea `level`."""
+    if amplitude.dtype == np.uint8:
+        return amplitude
+    decibels = 20 * np.log10(amplitude / np.float32(level or 1) + np.float32(1e-6))
+    return ((decibels - BLACK_DB) * (255 / (WHITE_DB - BLACK_DB))).clip(0, 255).astype(np.uint8)
 
 
 def peak_power(power: NDArray) -> float:

@@ -96,7 +96,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(command, scene, tmp_path,
 def test_info_describes_the_scene(command, scene):
     told = json.loads(command("info", scene, "--json").out)
     assert (told["width"], told["height"], told["units"], told["dtype"]) == (400, 300, "amplitude", "uint16")
-    assert told["corners_lonlat"][0] == pytest.approx([3, 45.153477])
+    assert told["corners_lonlat"][0] == pytest.approx([-33, 45.153477])
 
 
 def test_models_lists_every_name_with_its_cost(command):
@@ -128,4 +128,4 @@ def test_the_readmes_commands_work(command, labelled, tmp_path):
         outcome = command(*shlex.split(quick))
         assert outcome.status == 0, outcome.err
         if line == "demo":
-            assert "Found 30 of its 30 ships" in outcome.out
+            assert "Found 40 of its 40 ships, in 40 rows. Of the 4 that sent no AIS, 4 are called dark" in outcome.out

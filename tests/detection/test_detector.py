@@ -135,7 +135,8 @@ def test_tiles_hold_the_scenes_pixels_in_any_number_of_swaths(monkeypatch):
     monkeypatch.setattr(tiles, "BAND_BYTES", 5_000_000)
     pixels = np.random.default_rng(0).integers(1, 60_000, (2200, 3300), np.uint16)
     seen = np.zeros(pixels.shape, bool)
-    for window, stored in tiles.read_tiles(open_scene(pixels), 32):
+    scene = open_scene(pixels)
+    for window, stored in tiles.read_tiles(scene, *tiles.tile_spans(scene, scene.extent, 32), 32):
         np.testing.assert_array_equal(stored[0], pixels[window.slices])
         seen[window.slices] = True
     assert seen.all()

@@ -140,3 +140,15 @@ def test_a_virtual_raster_cannot_point_at_other_files(tmp_path):
         open_scene(
             made.write_text(tmp_path / "a.tif", f'<VRTDataset rasterXSize="9" rasterYSize="9">{band}</VRTDataset>')
         )
+
+
+def test_two_files_are_one_scene_of_two_polarisations(command, tmp_path):
+    vv = made.write_raster(
+        tmp_path / "a_vv.tif", made.hull(made.sea(300, 400, 1), 60, 70).astype(np.uint16), **made.UTM
+    )
+    vh = made.write_raster(tmp_path / "a_vh.tif", 20 * np.log10(made.three_ships() / 900), **made.UTM)
+    status, out, _ = command("detect", vv, "--cross-pol", vh)
+    assert (status, len(out.splitlines()), out.count(" VH ") >= 2) == (0, 4, True)
+    for other in ({"pixels": made.sea(30, 40)} | made.UTM, {"pixels": made.sea(300, 400)} | made.placed_at(0, 0)):
+        status, _, err = command("detect", vv, "--cross-pol", made.write_raster(tmp_path / "b.tif", **other))
+        assert (status, "one grid" in err) == (2, True)

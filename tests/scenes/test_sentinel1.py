@@ -10,7 +10,7 @@ import pytest
 import rasterio
 from scipy.interpolate import RegularGridInterpolator
 
-from sarship import SarshipError, open_scene
+from sarship import Detector, SarshipError, open_scene
 from sarship.scenes.geoid import geoid_height_m
 from sarship.scenes.inputs import find_inputs
 from sarship.scenes.sentinel1.annotation import number, numbers
@@ -59,9 +59,8 @@ def test_the_geoid_has_its_known_heights():
 @pytest.mark.parametrize("ending", PRODUCTS)
 def test_esas_grid_is_reproduced_at_its_own_heights(data, ending):
     geometry = open_scene(real(data, ending)).geolocation
-    # The oldest product's last row of nodes lies past its last range record, and fits none of those it has.
-    nodes, within_m = (geometry.nodes[:-21], 3.1) if ending == "3768.zip" else (geometry.nodes, 0.7)
-    assert metres_between(geometry.lonlat(nodes[:, :2] + 0.5, nodes[:, 4]), nodes[:, 2:4]).max() < within_m
+    nodes = geometry.nodes
+    assert metres_between(geometry.lonlat(nodes[:, :2] + 0.5, nodes[:, 4]), nodes[:, 2:4]).max() < 0.7
 
 
 def test_water_lies_on_the_geoid(data):
@@ -70,9 +69,10 @@ def test_water_lies_on_the_geoid(data):
 
 
 @pytest.mark.parametrize("ending", PRODUCTS)
-def test_every_product_runs_and_each_ship_has_its_own_time(data, detector, tmp_path, ending):
+def test_every_product_runs_and_each_ship_has_its_own_time(data, tmp_path, ending):
     with open_scene(with_pixels(data, ending, tmp_path)) as scene:
-        ships = detector.detect(scene)
+        around = scene.geolocation.lonlat(np.array(SHIPS, float))
+        ships = Detector(land="none", aoi=[*around.min(0) - 0.01, *around.max(0) + 0.01]).detect(scene)
     made.assert_ships_at(ships, SHIPS)
     seconds = (ships.time[np.argsort(ships.row)] - np.datetime64(scene.time.replace(tzinfo=None))) / np.timedelta64(
         1, "s"
@@ -85,12 +85,36 @@ def test_a_renamed_zip_without_vh_runs_on_vv_and_says_so(data, command, tmp_path
     archive = Path(
         shutil.make_archive(tmp_path / "in/scene 1", "zip", tmp_path, with_pixels(data, "5371.SAFE", tmp_path).name)
     )
-    status, out, err = command("detect", archive.parent)
+    status, out, err = command("detect", archive.parent, "--land", "none")
     assert (status, out.count(" VV "), "no pixels for VH" in err) == (0, 3, True)
 
     archive.write_bytes(archive.read_bytes()[:-2000])
     status, _, err = command("detect", archive, "-o", "ships.csv")
     assert (status, "truncated or damaged" in err, Path("ships.csv").exists()) == (2, True, False)
+
+
+def test_a_cog_product_has_its_processors_version_and_runs(data, tmp_path):
+    folder = with_pixels(data, "5371.SAFE", tmp_path).rename(tmp_path / "a_COG.SAFE")
+    for path in [*folder.rglob("*.xml"), *folder.rglob("*.tiff")]:
+        path.rename(path.with_stem(path.stem + "-cog"))
+    manifest, converter = folder / "manifest.safe", '<safe:software name="Sentinel-1 COGifier" version="001.00"/>'
+    manifest.write_text(manifest.read_text().replace("<safe:software", converter + "<safe:software", 1))
+    scene = open_scene(folder)
+    assert scene.describe()["processor"] == 3.4
+    made.assert_ships_at(Detector("cfar").detect(scene.read(PATCH)), made.THREE_SHIPS)
+
+
+def test_sea_beside_high_land_lies_where_the_range_puts_it_and_not_where_the_grid_does(data):
+    geometry = open_scene(real(data, "6D00.zip")).geolocation
+    node = geometry.nodes[np.abs(geometry.nodes[:, 4] - 500).argmin()][None]
+    incidence = open_scene(real(data, "6D00.zip")).radar._incidence(node[0, 0])
+    nearer_m = (node[0, 4] - geoid_height_m(node[:, 2:4])) / np.tan(incidence)
+    assert metres_between(geometry.lonlat(node[:, :2] + 0.5), node[:, 2:4]) == pytest.approx(nearer_m, rel=0.02)
+
+
+def test_ghost_distances_are_those_of_each_sub_swath(data):
+    found_m = open_scene(real(data, "5371.SAFE")).radar.ghost_m(np.array([[4000.0, 9], [13_000, 9], [22_000, 9]]))
+    assert ((found_m > [5020, 4500, 5570]) & (found_m < [5330, 4800, 5930])).all()
 
 
 def test_a_folder_of_products_gives_each_as_one_scene(data):

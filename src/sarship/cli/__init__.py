@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import sarship
-from sarship.cli import ablate, data, demo, detect, evaluate, explain, export, info, models, train
+from sarship.cli import ablate, data, demo, detect, evaluate, explain, export, info, models, score, train
 from sarship.cli.terminal import BAD_INPUT, say
 from sarship.errors import SarshipError
 
@@ -20,6 +20,7 @@ app.command("demo")(demo.demo)
 app.command("models")(models.models)
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
+app.command("score")(score.score)
 app.command("ablate")(ablate.ablate)
 app.command("explain")(explain.explain)
 app.command("export")(export.export)

@@ -3,6 +3,8 @@
 import logging
 import os
 import re
+import zipfile
+import zlib
 from pathlib import Path
 
 import imagesize
@@ -15,18 +17,22 @@ from sarship.datasets.folder import Folder, read_text
 from sarship.datasets.voc import read_voc
 from sarship.datasets.yolo import read_yolo
 from sarship.errors import SarshipError
+from sarship.files import passing_folder
 
 SSDD_OFFSET_PX = 0.5  # its corners are inclusive pixel indices, so each hull lies this far right of and below its box
 SSDD_NESTING = ("BBox_SSDD/voc_style", "*/BBox_SSDD/voc_style", "voc_style")  # beside copies in other forms
 LS_SSDD_FIRST_TEST_SCENE = 11  # its tiles are named SCENE_ROW_COL, and some copies lack the lists
 SHOWN_REPAIRS = 10
+MAX_ZIP_BYTES = 4 << 30
 
 logger = logging.getLogger("sarship")
 
 
 def open_dataset(path: str | os.PathLike[str]) -> Dataset:
-    """Read a folder of images with VOC, COCO or YOLO labels."""
+    """Read a folder, or a zip, of images with VOC, COCO or YOLO labels."""
     root = Path(path)
+    if root.is_file() and root.suffix.lower() == ".zip":
+        root = _unpacked(root)
     if not root.is_dir():
         raise SarshipError(f"{root} is not a folder. Give the folder that holds the images and their labels.")
     folder = Folder(next((nested for pattern in SSDD_NESTING for nested in root.glob(pattern)), root))
@@ -64,6 +70,21 @@ def open_dataset(path: str | os.PathLike[str]) -> Dataset:
         offset_px=SSDD_OFFSET_PX if _is_ssdd(root, samples) else 0.0,
         repairs=folder.repairs,
     )
+
+
+def _unpacked(path: Path) -> Path:
+    """For as long as this process lives."""
+    folder = passing_folder() / path.stem
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(each.file_size for each in archive.infolist())
+            if size > MAX_ZIP_BYTES:
+                raise SarshipError(f"{path} holds {size >> 30} GB. Unpack it yourself, and give the folder.")
+            folder.mkdir()
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise SarshipError(f"{path} is truncated or damaged ({error}).") from error
+    return folder
 
 
 def _one_for_each_image(labels: list[Labels]) -> list[Labels]:

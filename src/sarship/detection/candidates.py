@@ -27,11 +27,13 @@ class Candidates:
     contrast_db: NDArray = field(default_factory=lambda: np.empty(0))
     unsettled: NDArray = field(default_factory=lambda: np.empty(0, bool))  # cut by its window's edge, or a near miss
     long: NDArray = field(default_factory=lambda: np.empty(0, bool))  # seen from afar, being too long to see whole
+    chip: NDArray = field(default_factory=lambda: np.empty(0, object))  # the pixels around it, where they are kept
 
     @classmethod
     def of(cls, xyxy: NDArray, score: NDArray, class_id: NDArray) -> "Candidates":
         zeros = np.zeros(len(score), int)
-        return cls(xyxy.astype(float), score.astype(float), class_id, zeros, zeros + np.nan, zeros > 0, zeros > 0)
+        unknown = zeros, zeros + np.nan, zeros > 0, zeros > 0, np.empty(len(score), object)
+        return cls(xyxy.astype(float), score.astype(float), class_id, *unknown)
 
     @classmethod
     def join(cls, parts: Sequence["Candidates"]) -> "Candidates":

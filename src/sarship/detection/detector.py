@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sarship import boxes
 from sarship.detection.cfar import CfarFinder
-from sarship.detection.detections import CORNERS, Detections, SceneSummary
+from sarship.detection.detections import Detections
 from sarship.detection.finders import Finder, NetworkFinder
-from sarship.detection.search import Found, Search
+from sarship.detection.maps import Maps
+from sarship.detection.search import Search
+from sarship.detection.survey import Survey
 from sarship.errors import SarshipError
 from sarship.hardware import usable_cores, wants_cuda
+from sarship.maritime.chart import Chart, Named
 from sarship.model_file import ModelFile
 from sarship.progress import Progress, silent
 from sarship.scenes.inputs import open_scene
 from sarship.scenes.scene import Scene
 
-COARSEST_PIXEL_M = 60.0  # past this, all but the largest ships are under three pixels long
 LOWEST_THRESHOLD = 0.001
 MAX_SCENES_AT_ONCE = 3  # each holds a band of rows in memory
 
@@ -34,6 +35,9 @@ class Detector:
     """Finds ships with a shipped model, a model file, or `"cfar"`.
 
     `threshold` replaces the model's own. `dense` runs the model on every pixel, without the screen.
+    `land` is "auto", "none" or a file of polygons; `aoi` is such a file or (west, south, east, north); `exclude` is a
+    file of fixed structures. `ais` names AIS files, whose clock is `ais_utc_offset_h` ahead of UTC.
+    `pictures` keeps what `Detections.report` shows.
     """
 
     def __init__(
@@ -44,6 +48,12 @@ class Detector:
         dense: bool = False,
         device: str = "auto",
         threads: int | None = None,
+        land: Named = "auto",
+        aoi: Named | Sequence[float] | None = None,
+        exclude: Named | None = None,
+        ais: Named | Iterable[Named] = (),
+        ais_utc_offset_h: float = 0,
+        pictures: bool = False,
     ) -> None:
         if threshold is not None and not LOWEST_THRESHOLD <= threshold <= 1:
             raise SarshipError(f"The threshold is a score from {LOWEST_THRESHOLD} to 1, not {threshold}.")
@@ -53,7 +63,8 @@ class Detector:
         self.finder = _load(os.fspath(model), device, self.threads) if isinstance(model, str | os.PathLike) else model
         self.name = os.fspath(model) if isinstance(model, str | os.PathLike) else type(model).__name__
         self.threshold = self.finder.threshold if threshold is None else threshold
-        self.dense = dense
+        self.dense, self.pictures = dense, pictures
+        self.chart = Chart(land, aoi, exclude, ais, ais_utc_offset_h)
         self._pool = ThreadPoolExecutor(self.threads, "sarship")
 
     def detect(self, scene: Source, *, progress: Progress = silent, **stated: Any) -> Detections:
@@ -64,8 +75,18 @@ class Detector:
         if stated:
             raise TypeError(f"Give {', '.join(stated)} to open_scene: this scene is already open.")
         started = time.perf_counter()
-        found = Search(scene, self.finder, self.threshold, self.dense, self._pool, self.threads).run(progress)
-        return self._table(scene, found, time.perf_counter() - started)
+        # Before the search, so that a bad AIS file is told at once.
+        reports = self.chart.reports(scene)
+        maps = Maps(scene, *self.chart.cells(scene), overview=self.pictures)
+        chips = self.pictures or bool(scene.pixel_size_m)
+        search = Search(scene, self.finder, self.threshold, self.dense, self._pool, self.threads, maps, chips)
+        survey = Survey(scene, search.run(progress), maps, self.chart, self.finder.class_names)
+        return survey.finish(reports, self.settings, started)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that decides the result, besides the scene."""
+        return {"model": Path(self.name).name, "threshold": self.threshold, "dense": self.dense, **self.chart.settings}
 
     def detect_each(
         self, scenes: Iterable[Source] | dict[str, Path], *, progress: Progress = silent, **stated: Any
@@ -103,42 +124,6 @@ class Detector:
             finally:
                 stopped = True
                 readers.shutdown(cancel_futures=True)
-
-    def _table(self, scene: Scene, found: Found, seconds: float) -> Detections:
-        ships = found.ships[np.argsort(-found.ships.score, kind="stable")]
-        colrow = boxes.centres(ships.xyxy)
-        columns = {
-            "scene": scene.name,
-            "class": np.array(self.finder.class_names, object)[ships.class_id],
-            "col": colrow[:, 0],
-            "row": colrow[:, 1],
-            **dict(zip(CORNERS, ships.xyxy.T, strict=True)),
-            "score": ships.score,
-            "contrast_db": ships.contrast_db,
-            "polarisation": np.array(scene.polarisations, object)[ships.band],
-            "time": scene.times(colrow),
-        }
-        if scene.geolocation:
-            columns["lon"], columns["lat"] = scene.geolocation.lonlat(colrow).T
-        notes = list(scene.notes)
-        if (scene.pixel_size_m or 0) > COARSEST_PIXEL_M:
-            notes.append(
-                f"its pixels are {scene.pixel_size_m:.0f} m wide, too coarse for ships: "
-                f"search the product at {COARSEST_PIXEL_M:.0f} m or finer"
-            )
-        summary = SceneSummary(
-            name=scene.name,
-            width=scene.width,
-            height=scene.height,
-            units=scene.units,
-            georeferenced=scene.geolocation is not None,
-            searched_px=found.searched_px,
-            examined_px=found.examined_px,
-            ships=len(ships),
-            seconds=seconds,
-            notes=tuple(notes),
-        )
-        return Detections(columns, [summary], self.finder.class_names)
 
 
 def _load(model: str, device: str, threads: int) -> Finder:

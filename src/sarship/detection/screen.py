@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sarship.scaling import LEVEL_BLOCK_PX, block_means, level_floor, level_of_blocks
-from sarship.scenes.window import Window
+from sarship.scenes.window import CELL_PX, Window
 
-CELL_PX = 16
 GRID_PX = 32  # windows start on the network's own grid, so it sees a ship just as it does in a whole tile
 # For means over 2, 4 and 8 px: the bar in standard deviations, and its ceiling as a ratio of amplitudes.
 BARS = {2: (6.4, 2.9), 4: (5.9, 2.45), 8: (5.9, 2.15)}
@@ -24,9 +23,10 @@ WHOLE_TILE_SHARE = 0.75  # past this share of a tile, windows cost more than the
 
 
 class Screen:
-    """The screen over one polarisation of one tile."""
+    """The screen over one polarisation of one tile. Only its `wanted` cells can pass."""
 
-    def __init__(self, amplitude: NDArray) -> None:
+    def __init__(self, amplitude: NDArray, wanted: NDArray) -> None:
+        self._wanted = wanted
         self._tile = Window(0, 0, *amplitude.shape)
         self._floor = level_floor(amplitude)
         ragged = [-side % CELL_PX for side in amplitude.shape]
@@ -36,11 +36,13 @@ class Screen:
         self._means: dict[int, NDArray] = {2: self._halved.astype(np.float32, copy=False)}
         for side in (4, 8, CELL_PX):
             self._means[side] = block_means(self._means[side // 2], 2)
-        self.level = level_of_blocks(self._means[LEVEL_BLOCK_PX], self._floor)
+        blocks, count = self._means[LEVEL_BLOCK_PX], CELL_PX // LEVEL_BLOCK_PX
+        water = blocks if wanted.all() else blocks[wanted.repeat(count, 0).repeat(count, 1)]
+        self.level = level_of_blocks(water, self._floor) or level_of_blocks(blocks, self._floor)
 
     def windows(self, margin_px: int) -> list[Window]:
         """Windows that hold all that passes the screen with `margin_px` around it, or else the whole tile."""
-        passed = self._passed()
+        passed = self._passed() & self._wanted
         if not passed.any():
             return []
         reach = math.ceil(margin_px / CELL_PX)

@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from sarship import boxes
 from sarship.detection.candidates import PART_AREA, PART_INSIDE, Candidates, merge_views
 from sarship.detection.finders import Finder
+from sarship.detection.maps import Maps
 from sarship.detection.screen import GRID_PX, Screen
-from sarship.detection.tiles import TILE_PX, cover, read_tiles
+from sarship.detection.tiles import TILE_PX, cover, read_tiles, tile_spans
 from sarship.progress import Progress
 from sarship.scaling import block_means, peak_power, sea_level
+from sarship.scenes.chip import Chip
 from sarship.scenes.scene import Scene
 from sarship.scenes.window import Window
 
@@ -29,6 +31,8 @@ LONG_REDUCTION = 4
 LONG_SCORE = 0.5  # from afar, islands and piers look like ships too, so only a sure answer counts
 LONGEST_SHIP_M = 460.0
 BACKGROUND_PX = 24  # the sea that contrast is measured against reaches this far around a box
+GHOST_REACH_PX = 1400
+CHIP_PX, SMALLEST_CHIP_PX, CHIPS_AREA_PX = 128, 48, 500_000  # chips shrink where a tile has more than fit this area
 QUEUED_TILES = 12  # for each thread: work enough to last while the next band is read
 
 Result = TypeVar("Result")
@@ -63,14 +67,17 @@ class Search:
     dense: bool
     pool: Executor
     threads: int
+    maps: Maps
+    keep_chips: bool
 
     def run(self, progress: Progress) -> Found:
         self.scene.units, self.scene.pixel_size_m  # noqa: B018  (settled here: the threads that need them may not read)
-        tiles = len(cover(self.scene.extent, TILE_PX, self.finder.margin_px))
+        area, margin = self.maps.to_read(self.scene, GHOST_REACH_PX * bool(self.scene.radar)), self.finder.margin_px
+        rows, cols = tile_spans(self.scene, area, margin) if area else ([], [])
         total = _Tally()
-        for done, tally in enumerate(self._map(self._search_tile, read_tiles(self.scene, self.finder.margin_px)), 1):
+        for done, tally in enumerate(self._map(self._search_tile, read_tiles(self.scene, rows, cols, margin)), 1):
             total.add(tally)
-            progress(done / tiles)
+            progress(done / len(rows) / len(cols))
         views = total.views
         for _ in range(SECOND_LOOKS):
             views = self._look_again(views)
@@ -93,28 +100,42 @@ class Search:
 
     def _search_tile(self, tile: Window, stored: NDArray) -> _Tally:
         margin, tally = self.finder.margin_px, _Tally()
-        own = self._inside(tile, margin).moved(-tile.top, -tile.left)
+        own, wanted = self._inside(tile, margin), self.maps.wanted[tile.cells.slices]
         for band, amplitude in enumerate(self.scene.amplitude(stored, tile)):
+            self.maps.draw(tile, own, band, amplitude)
+            if not wanted.any():
+                continue
             darkest, brightest = amplitude.min(), amplitude.max()
             # One value throughout is fill, except that black water in 8 bits can stretch for tiles.
             if darkest < brightest or (amplitude.dtype == np.uint8 and darkest == 1):
-                data_px = own.area if darkest else int(np.count_nonzero(amplitude[own.slices]))
-                tally.data_px = max(tally.data_px, data_px)
-            if darkest == brightest:
-                continue
-            tally.varied, screen = True, Screen(amplitude)
-            whole = self.dense or tile == self.scene.extent
-            for area in [Window(0, 0, *amplitude.shape)] if whole else screen.windows(margin):
-                for window in cover(area, self.finder.window_px, margin):
-                    tally.examined_px += window.area
-                    placed = window.moved(tile.top, tile.left)
-                    glimpse = not whole and min(window.height, window.width) < SECOND_LOOK_PX
-                    if len(found := self._find(amplitude[window.slices], screen.level, placed, band, glimpse)):
-                        owned = _in(boxes.centres(found.xyxy), self._inside(placed, margin - SEAM_SLACK_PX))
-                        tally.views.append(found[owned])
-            if self._may_have_long_ships and screen.has_blob(self.finder.longest_px // 2):
-                tally.views.append(self._find_long(amplitude, screen.level, tile, band))
+                data_px = own.area if darkest else np.count_nonzero(amplitude[own.moved(-tile.top, -tile.left).slices])
+                tally.data_px = max(tally.data_px, round(data_px * self.maps.wanted[own.cells.slices].mean()))
+            if darkest < brightest:
+                tally.add(self._search_band(tile, band, amplitude, Screen(amplitude, wanted)))
         return tally
+
+    def _search_band(self, tile: Window, band: int, amplitude: NDArray, screen: Screen) -> _Tally:
+        margin, views, examined_px = self.finder.margin_px, [], 0
+        whole = self.dense or tile == self.scene.extent
+        for area in [Window(0, 0, *amplitude.shape)] if whole else screen.windows(margin):
+            for window in cover(area, self.finder.window_px, margin):
+                examined_px += window.area
+                placed = window.moved(tile.top, tile.left)
+                glimpse = not whole and min(window.height, window.width) < SECOND_LOOK_PX
+                if len(found := self._find(amplitude[window.slices], screen.level, placed, band, glimpse)):
+                    views.append(found[_in(boxes.centres(found.xyxy), self._inside(placed, margin - SEAM_SLACK_PX))])
+        if self._may_have_long_ships and screen.has_blob(self.finder.longest_px // 2):
+            views.append(self._find_long(amplitude, screen.level, tile, band))
+        side = max(min(math.isqrt(CHIPS_AREA_PX // (sum(map(len, views)) or 1)), CHIP_PX), SMALLEST_CHIP_PX)
+        views = [self._with_chips(view, amplitude, tile, screen.level, side) for view in views]
+        return _Tally(views, examined_px=examined_px, varied=True)
+
+    def _with_chips(self, found: Candidates, amplitude: NDArray, place: Window, level: float, side: int) -> Candidates:
+        if not self.keep_chips:
+            return found
+        return replace(
+            found, chip=np.array([Chip.cut(amplitude, place, level, box, side) for box in found.xyxy], object)
+        )
 
     @property
     def _may_have_long_ships(self) -> bool:
@@ -174,9 +195,11 @@ class Search:
     def _search_around(self, window: Window, stored: NDArray, piece: Candidates) -> Candidates:
         amplitude = self.scene.amplitude(stored, window)[piece.band[0]]
         find = self._find_long if piece.long[0] else self._find
-        found = find(amplitude, sea_level(amplitude) or 1.0, window, piece.band[0])
+        level = sea_level(amplitude) or 1.0
+        found = find(amplitude, level, window, piece.band[0])
         smaller = np.minimum(boxes.areas(found.xyxy), boxes.areas(piece.xyxy))
-        return found[boxes.shared_areas(found.xyxy, piece.xyxy) > 0.5 * smaller]
+        found = found[boxes.shared_areas(found.xyxy, piece.xyxy) > 0.5 * smaller]
+        return self._with_chips(found, amplitude, window, level, CHIP_PX)
 
     def _around(self, piece: Candidates) -> Window:
         """A square about a box, with room for the ship to go on as far again on either side."""

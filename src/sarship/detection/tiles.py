@@ -11,6 +11,8 @@ from sarship.scenes.window import Window
 TILE_PX = 1088  # one sea level holds for a tile, and the overlap costs an eighth
 BAND_BYTES = 64 << 20  # for each polarisation; a wider scene is read in several swaths, so memory stays level
 
+Span = tuple[int, int]  # start and length
+
 
 def cover(area: Window, side: int, margin: int) -> list[Window]:
     """Windows of at most `side`, row by row, such that every point of `area` is `margin` inside one or at the rim."""
@@ -21,13 +23,21 @@ def cover(area: Window, side: int, margin: int) -> list[Window]:
     ]
 
 
-def _spans(length: int, side: int, margin: int) -> list[tuple[int, int]]:
+def _spans(length: int, side: int, margin: int) -> list[Span]:
     return [(start, min(side, length - start)) for start in range(0, max(length - 2 * margin, 1), side - 2 * margin)]
 
 
-def read_tiles(scene: Scene, margin: int) -> Iterator[tuple[Window, NDArray]]:
+def tile_spans(scene: Scene, area: Window, margin: int) -> tuple[list[Span], list[Span]]:
+    """The rows and the columns of the scene's tiles that touch `area`."""
+    rows, cols = (
+        [(start, side) for start, side in _spans(length, TILE_PX, margin) if start < end and start + side > first]
+        for length, first, end in ((scene.height, area.top, area.bottom), (scene.width, area.left, area.right))
+    )
+    return rows, cols
+
+
+def read_tiles(scene: Scene, rows: list[Span], cols: list[Span], margin: int) -> Iterator[tuple[Window, NDArray]]:
     """Each tile with its stored pixels, in an array of its own."""
-    rows, cols = _spans(scene.height, TILE_PX, margin), _spans(scene.width, TILE_PX, margin)
     tile_bytes = TILE_PX**2 * scene.dtype.itemsize
     across = max(BAND_BYTES // tile_bytes, 1)
     for first in range(0, len(cols), across):

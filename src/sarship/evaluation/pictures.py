@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sarship import boxes
 from sarship.datasets.images import read_amplitude
 from sarship.evaluation.evaluate import Evaluation
-from sarship.outputs.picture import draw_boxes, to_grey, write_picture
-from sarship.scaling import sea_level
+from sarship.outputs.picture import draw_boxes, write_picture
+from sarship.scaling import sea_level, to_grey
 
 GREEN, ORANGE, BLUE = (60, 220, 60), (0, 150, 255), (255, 140, 30)  # as BGR
 MOST_PICTURES = 50

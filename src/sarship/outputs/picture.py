@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from sarship import boxes
 from sarship.detection.detections import Detections
 from sarship.errors import SarshipError
-from sarship.files import check_writable, write_bytes
-from sarship.scaling import block_means, sea_level
+from sarship.files import check_apart, check_writable, write_bytes
+from sarship.scaling import block_means, sea_level, to_grey
 from sarship.scenes.scene import Scene
 from sarship.scenes.window import Window
 
@@ -20,7 +20,6 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 LARGEST_SIDE_PX = 4000
 SMALLEST_SIDE_PX = 600
 READ_PX = 8 << 20  # at a time
-BLACK_DB, WHITE_DB = -6.0, 20.0  # about the sea level
 MARK_BGR = (0, 215, 255)
 LABELLED_SHIPS = 200  # past this, numbers would hide the scene
 
@@ -36,20 +35,10 @@ def picture_paths(path: Path, inputs: dict[str, Path], *, overwrite: bool) -> di
     paths = {
         name: path.with_stem(f"{path.stem}.{name.replace('/', '.')}") if len(inputs) > 1 else path for name in inputs
     }
-    taken = {each.resolve() for each in inputs.values()}
+    check_apart(paths.values(), inputs.values())
     for each in paths.values():
-        if each.resolve() in taken:
-            raise SarshipError(f"{each} is an input. Choose another name for the picture.")
         check_picture(each, overwrite=overwrite)
     return paths
-
-
-def to_grey(amplitude: NDArray, level: float) -> NDArray:
-    """8-bit pictures as they are, and anything else in decibels about the sea `level`."""
-    if amplitude.dtype == np.uint8:
-        return amplitude
-    decibels = 20 * np.log10(amplitude / np.float32(level or 1) + np.float32(1e-6))
-    return ((decibels - BLACK_DB) * (255 / (WHITE_DB - BLACK_DB))).clip(0, 255).astype(np.uint8)
 
 
 def overview(scene: Scene, largest_px: int = LARGEST_SIDE_PX) -> tuple[NDArray, int]:

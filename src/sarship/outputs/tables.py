@@ -1,19 +1,21 @@
-"""Ships as a CSV table."""
+"""A table as CSV."""
 
 import csv
 from pathlib import Path
 from typing import Any
 
-from sarship.detection.detections import COLUMNS, Detections
+from sarship.table import Table
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_csv(ships: Detections, path: Path) -> None:
+def write_csv(table: Table, path: Path, name: str = "") -> None:
+    """A polygon is written as WKT."""
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file)
-        writer.writerow(COLUMNS)
-        writer.writerows([inert(value) for value in row.values()] for row in ships)
+        writer.writerow(table.schema)
+        columns = (map(inert, cells) if table[key].dtype == object else cells for key, cells in table.plain().items())
+        writer.writerows(zip(*columns, strict=True))
 
 
 def inert(value: Any) -> Any:

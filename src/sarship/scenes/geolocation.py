@@ -11,20 +11,10 @@ from numpy.typing import NDArray
 from rasterio.crs import CRS
 from rasterio.io import DatasetReader
 
-EARTH_RADIUS_M = 6_371_008.8
+from sarship.scenes.ground import EARTH_RADIUS_M, from_unit_vectors, to_unit_vectors
+
 WGS84 = "EPSG:4326"
 MAX_SPLINE_POINTS = 600  # a thin-plate spline costs the cube of its points
-
-
-def to_unit_vectors(lonlat: NDArray) -> NDArray:
-    """Points on the unit sphere, where neither 180 degrees nor a pole is special."""
-    lon, lat = np.radians(lonlat).T
-    return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], -1)
-
-
-def from_unit_vectors(xyz: NDArray) -> NDArray:
-    x, y, z = xyz.T
-    return np.degrees(np.stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))], -1))
 
 
 @dataclass(frozen=True)
@@ -51,7 +41,7 @@ def raster_geolocation(raster: DatasetReader) -> Mapped | None:
     if _on_earth(crs) and not transform.is_identity and not transform.is_degenerate:
         matrix = np.array(transform).reshape(3, 3)[:2]
         name = crs.to_string() if len(crs.to_string()) < 20 else "custom CRS"
-        return Mapped(f"transform, {name}", lambda colrow: _to_wgs84(crs, colrow @ matrix[:, :2].T + matrix[:, 2]))
+        return Mapped(f"transform, {name}", lambda colrow: to_wgs84(crs, colrow @ matrix[:, :2].T + matrix[:, 2]))
 
     points, crs = raster.gcps
     if len(points) >= 3:
@@ -59,7 +49,7 @@ def raster_geolocation(raster: DatasetReader) -> Mapped | None:
         xy = np.array([(point.x, point.y) for point in points])
         in_degrees = (np.abs(xy) <= [360, 90]).all() and np.ptp(xy, axis=0).max() > 0
         if (_on_earth(crs) or in_degrees) and np.linalg.matrix_rank(colrow - colrow[0]) == 2:
-            lonlat = _to_wgs84(crs, xy) if _on_earth(crs) else xy
+            lonlat = to_wgs84(crs, xy) if _on_earth(crs) else xy
             return Mapped(f"{len(points)} control points", _spline(colrow, lonlat))
 
     if rpcs := raster.rpcs:
@@ -76,7 +66,7 @@ def _on_earth(crs: CRS | None) -> bool:
     return crs is not None and (crs.is_geographic or crs.is_projected)
 
 
-def _to_wgs84(crs: CRS, xy: NDArray) -> NDArray:
+def to_wgs84(crs: CRS, xy: NDArray) -> NDArray:
     return np.column_stack(rasterio.warp.transform(crs, WGS84, xy[:, 0], xy[:, 1]))
 
 

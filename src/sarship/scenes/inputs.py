@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from sarship.errors import SarshipError
 from sarship.files import walk
 from sarship.scenes.array import ArrayScene
+from sarship.scenes.paired import PairedScene, xview3_files
 from sarship.scenes.scene import Scene
 from sarship.scenes.sentinel1.product import MANIFEST, is_product
 
@@ -25,10 +27,29 @@ def open_scene(
     name: str | None = None,
     units: str | None = None,
     pixel_size_m: float | None = None,
-    time: datetime | None = None,
+    time: datetime | str | None = None,
+    cross_pol: str | os.PathLike[str] | NDArray | None = None,
 ) -> Scene:
-    """Open an image file or a Sentinel-1 product, or wrap an array. What is not stated is taken from it."""
+    """Open an image file, a Sentinel-1 product or an xView3 folder, or wrap an array.
+
+    What is not stated is taken from it. `cross_pol` is a second image of the same scene, in another polarisation.
+    """
     stated: dict[str, Any] = {"units": units, "pixel_size_m": pixel_size_m, "time": time}
+    if isinstance(source, str | os.PathLike) and (files := xview3_files(Path(source))):
+        name, stated["units"] = name or Path(source).resolve().name, units or "db"
+        source, cross_pol = files[0], files[1] if len(files) > 1 else cross_pol
+    if cross_pol is None:
+        return _open_one(source, name, stated)
+    with ExitStack() as on_failure:
+        first, second = (on_failure.enter_context(_open_one(each, None, stated)) for each in (source, cross_pol))
+        if first.radar or second.radar:
+            raise SarshipError("A Sentinel-1 product holds its own polarisations. Leave out --cross-pol.")
+        scene = PairedScene(first, second, name or first.name)
+        on_failure.pop_all()
+    return scene
+
+
+def _open_one(source: str | os.PathLike[str] | NDArray, name: str | None, stated: dict[str, Any]) -> Scene:
     if not isinstance(source, str | os.PathLike):
         return ArrayScene(np.asanyarray(source), name or "array", **stated)
     path = Path(source)
@@ -51,6 +72,10 @@ def open_scenes(*inputs: str | os.PathLike[str], **stated: Any) -> Iterator[Scen
             yield scene
 
 
+def _is_one_scene(path: Path) -> bool:
+    return is_product(path) or bool(xview3_files(path))
+
+
 def find_inputs(inputs: Iterable[str | os.PathLike[str]]) -> dict[str, Path]:
     """The images among files and folders, each once, named with as much of its path as tells it from the others."""
     paths: dict[Path, Path] = {}
@@ -58,8 +83,12 @@ def find_inputs(inputs: Iterable[str | os.PathLike[str]]) -> dict[str, Path]:
         if not given.exists():
             raise SarshipError(f"{given} does not exist.")
         found = (
-            [path for path in walk(given, is_product) if path.suffix.lower() in IMAGE_SUFFIXES or is_product(path)]
-            if given.is_dir() and not is_product(given)
+            [
+                path
+                for path in walk(given, _is_one_scene)
+                if path.suffix.lower() in IMAGE_SUFFIXES or _is_one_scene(path)
+            ]
+            if given.is_dir() and not _is_one_scene(given)
             else [given.parent if given.name == MANIFEST else given]
         )
         if not found:

@@ -15,6 +15,7 @@ from rasterio.io import DatasetReader
 from sarship.errors import SarshipError
 from sarship.scenes.geolocation import raster_geolocation
 from sarship.scenes.scene import Bands, Scene
+from sarship.scenes.times import time_of_file
 from sarship.scenes.window import Window
 
 GDAL_OPTIONS = {
@@ -45,6 +46,7 @@ class RasterScene(Scene):
                 stated["units"] = None if raster.dtypes[first] == "uint8" and bands.scale == 1 else "db"
             dtype = np.dtype("complex64" if "complex" in raster.dtypes[first] else raster.dtypes[first])
             geolocation = raster_geolocation(raster)
+            stated["time"] = stated.get("time") or time_of_file(raster.tags(first + 1) | raster.tags(), path.stem)
             super().__init__(name or path.name, raster.shape, dtype, bands, geolocation=geolocation, **stated)
         except BaseException:
             raster.close()

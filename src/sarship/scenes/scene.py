@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Protocol, Self
 
@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sarship.errors import SarshipError
+from sarship.scenes.ground import Ground
+from sarship.scenes.times import as_utc
 from sarship.scenes.units import Units, check_units, infer_units, to_amplitude
 from sarship.scenes.window import Window
 
@@ -31,6 +33,16 @@ class Geolocation(Protocol):
 
     def spacing_m(self, colrow: NDArray) -> float:
         """The side of a pixel on the ground near one position."""
+
+
+class Radar(Protocol):
+    """Of a scene in the radar's own geometry: rows follow the track, and columns lead away to its right."""
+
+    def lag_seconds(self, colrow: NDArray) -> NDArray:
+        """A ship is imaged this many metres back along the track for each m/s that it moves away on the ground."""
+
+    def ghost_m(self, colrow: NDArray) -> NDArray:
+        """How far along the track the first ghost of something bright lies."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +82,8 @@ def _luma(rgb: NDArray) -> NDArray:
 class Scene(ABC):
     """One radar image. `open_scene` makes one from a file or an array."""
 
+    radar: Radar | None = None
+
     def __init__(
         self,
         name: str,
@@ -80,7 +94,7 @@ class Scene(ABC):
         geolocation: Geolocation | None = None,
         units: str | None = None,
         pixel_size_m: float | None = None,
-        time: datetime | None = None,
+        time: datetime | str | None = None,
     ) -> None:
         if dtype.kind == "c":
             raise SarshipError(
@@ -101,7 +115,7 @@ class Scene(ABC):
         self.dtype = dtype
         self.bands = bands
         self.geolocation = geolocation
-        self.time = None if time is None else time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+        self.time = None if time is None else as_utc(time)
         self.notes: list[str] = []  # what the user should know of this input
         self._stated_units = None if units is None else check_units(units)
         self._stated_pixel_size_m = pixel_size_m
@@ -142,6 +156,17 @@ class Scene(ABC):
         if self._stated_pixel_size_m or not self.geolocation:
             return self._stated_pixel_size_m
         return self.geolocation.spacing_m(np.array([self.width / 2, self.height / 2]))
+
+    @cached_property
+    def ground(self) -> Ground | None:
+        if not self.geolocation:
+            return None
+        try:
+            return Ground(self.geolocation, self.height, self.width)
+        except np.linalg.LinAlgError:
+            raise SarshipError(
+                f"{self.name} is georeferenced to no place on Earth. Mend its CRS or transform."
+            ) from None
 
     def times(self, colrow: NDArray) -> NDArray:
         """When each position was imaged, as UTC datetime64; NaT if unknown."""

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+CELL_PX = 16  # maps of a scene, such as what is land and what passed the screen, have cells of this side
+
 
 class Window(NamedTuple):
     top: int
@@ -24,6 +26,11 @@ class Window(NamedTuple):
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    @property
+    def cells(self) -> "Window":
+        """In a map of cells."""
+        return Window(self.top // CELL_PX, self.left // CELL_PX, -(-self.height // CELL_PX), -(-self.width // CELL_PX))
 
     def moved(self, rows: int, cols: int) -> "Window":
         return self._replace(top=self.top + rows, left=self.left + cols)

@@ -19,7 +19,7 @@ BAND_ROWS = 1024
 SEA_AMPLITUDE = 60.0  # as in a Sentinel-1 GRD
 BERTH_PX = 80  # ships lie in separate squares of this side
 LAND_DB = 8.0
-UTM_ORIGIN = ("EPSG:32631", 480_000.0, 5_900_000.0)  # the southern North Sea
+UTM_ORIGIN = ("EPSG:32625", 380_000.0, 5_400_000.0)  # the middle of the North Atlantic
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from sarship.files import walk
 MANIFEST = "manifest.safe"
 HEADER_BYTES = 2048
 MAX_XML_BYTES = 64 << 20  # real ones have under 3 MB
-HEADER = re.compile(rb"<(product|calibration|noise)[ >].*?<productType>(\w+)<.*?<polarisation>(\w\w)<", re.DOTALL)
+HEADER = re.compile(rb"<(product|calibration|noise|rfi)[ >].*?<productType>(\w+)<.*?<polarisation>(\w\w)<", re.DOTALL)
 
 
 def is_product(path: Path) -> bool:
@@ -66,6 +66,11 @@ class Product:
         name = self._xml.get((kind, polarisation))
         with self._damage():
             return ElementTree.fromstring(self._read(name)) if name else None
+
+    def had_interference(self, polarisation: str) -> bool:
+        """Processors from version 3.40 say so."""
+        name = self._xml.get(("rfi", polarisation))
+        return name is not None and b"<rfiDetected>true<" in self._read(name)
 
     def measurement(self, polarisation: str) -> str | None:
         """GDAL's name for the polarisation's TIFF; None if it is absent or empty."""

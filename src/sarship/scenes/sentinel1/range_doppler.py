@@ -14,6 +14,7 @@ from sarship.scenes.sentinel1.annotation import instant, number, numbers, table
 
 EQUATOR_M, FLATTENING = 6_378_137.0, 1 / 298.257223563  # WGS 84
 ORBIT_DEGREE = 5
+RECORD_SECONDS = 1.0  # between the records that turn ground range into slant range
 NEWTON_STEPS = 4  # from the nearest node, each step squares the error
 IMAGE = "imageAnnotation/imageInformation/"
 NODES = "geolocationGrid/geolocationGridPointList/geolocationGridPoint"
@@ -54,9 +55,19 @@ class RangeDoppler:
         )
         self._to_slant = np.array([numbers(each, "grsrCoefficients") for each in annotation.iterfind(records)])
         self.nodes = table(annotation, NODES, "pixel", "line", "longitude", "latitude", "height")
-        # The echo's travel time makes far range a fraction of a line later than near range. The grid's times show it.
-        late = seconds(NODES, "azimuthTime") - self.nodes[:, 1] * self._line_seconds
-        self._late = polynomial.polyfit(self.nodes[:, 0], late, 1)
+        pixel, row_seconds = self.nodes[:, 0], self.nodes[:, 1] * self._line_seconds
+        # The echo's travel time makes far range a fraction of a line later than near range. The grid's places show it.
+        satellite, velocity = (polynomial.polyval(row_seconds, each).T for each in self._orbit)
+        place = to_earth_centred(self.nodes[:, 2:4], self.nodes[:, 4])
+        closing = np.square(velocity).sum(1) * (place * satellite).sum(1) / np.square(satellite).sum(1)
+        self._late = polynomial.polyfit(pixel, ((place - satellite) * velocity).sum(1) / closing, 1)
+        # Old products stop one record short of their last lines. The last row of the grid gives it.
+        if row_seconds.max() > self._record_seconds[-1] + RECORD_SECONDS / 2:
+            last = row_seconds == row_seconds.max()
+            slant_m = np.linalg.norm(place - satellite, axis=1)[last]
+            record = polynomial.polyfit(pixel[last] * self._pixel_m, slant_m, self._to_slant.shape[1] - 1)
+            self._to_slant, self._ground_origins = np.vstack([self._to_slant, record]), np.r_[self._ground_origins, 0]
+            self._record_seconds = np.r_[self._record_seconds, self._record_seconds[-1] + RECORD_SECONDS]
 
     def times(self, colrow: NDArray) -> NDArray:
         return self.start + (1e6 * self._seconds(colrow)).astype("timedelta64[us]")

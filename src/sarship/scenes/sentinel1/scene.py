@@ -14,6 +14,7 @@ from sarship.scenes.scene import Bands, Scene
 from sarship.scenes.sentinel1 import radiometry
 from sarship.scenes.sentinel1.annotation import number, text
 from sarship.scenes.sentinel1.product import Product
+from sarship.scenes.sentinel1.radar import Sentinel1Radar
 from sarship.scenes.sentinel1.range_doppler import IMAGE, RangeDoppler
 from sarship.scenes.window import Window
 
@@ -32,7 +33,7 @@ class Sentinel1Scene(Scene):
         annotation = product.xml("product", product.polarisations[0])
         assert annotation is not None
         try:
-            self._geometry = RangeDoppler(annotation)
+            self._geometry, self.radar = RangeDoppler(annotation), Sentinel1Radar(annotation)
             shape = int(number(annotation, IMAGE + "numberOfLines")), int(number(annotation, IMAGE + "numberOfSamples"))
             self._facts = {
                 "mission": text(annotation, "adsHeader/missionId"),
@@ -49,6 +50,8 @@ class Sentinel1Scene(Scene):
         )
         if absent := [each for each in product.listed_polarisations if each not in self._sources]:
             self.notes.append(f"the product has no pixels for {' or '.join(absent)}")
+        if jammed := [each for each in self._sources if product.had_interference(each)]:
+            self.notes.append(f"the processor noted radio interference in {' and '.join(jammed)}")
 
     def read_stored(self, window: Window) -> NDArray:
         # Side by side, since a zipped product takes as long as it takes to inflate.

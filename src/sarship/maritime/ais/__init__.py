@@ -1,0 +1,1 @@
+"""AIS reports: reading them, following each vessel to the time of the image, and matching."""

@@ -1,0 +1,76 @@
+"""Which cells of a scene are searched: the water and a strip of coast, inside the area of interest."""
+
+import math
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from sarship.maritime.areas import within_180
+from sarship.maritime.coastline import polygons_of
+from sarship.maritime.land import Land, land_in
+from sarship.scenes.chip import Chip, over_sea
+from sarship.scenes.ground import METRES_A_DEGREE, Ground
+from sarship.scenes.window import CELL_PX
+
+# The coastline's edges are some 300 m long and miss many basins, so this much of what it calls land is searched too.
+COAST_M = 500.0
+BESIDE_PX, WATER_SHARE, WATER_RATIO = 8, 0.25, 1.6  # so much of the ring around a moored ship is no brighter than this
+WIDEST_RIM_CELLS = 1000
+SUBPIXEL_BITS = 4
+
+
+def inland_cells(ground: Ground, shape: tuple[int, int], land: Land) -> NDArray:
+    """The cells that lie more than `COAST_M` inside the land."""
+    cell_m = CELL_PX * math.sqrt(ground.pixel_area_m2)
+    rim = min(math.ceil(COAST_M / cell_m) + 2, WIDEST_RIM_CELLS)
+    polygons = land_in(land, ground.boxes((rim + 1) * cell_m * 1.5))
+    if not len(polygons):
+        return np.zeros(shape, bool)
+    depth = cv2.distanceTransform(painted(ground, polygons, shape, rim, CELL_PX), cv2.DIST_L2, 5)
+    return depth[rim:-rim, rim:-rim] > COAST_M / cell_m + 1
+
+
+def interest_cells(ground: Ground, shape: tuple[int, int], aoi: NDArray) -> NDArray:
+    boxes = ground.boxes(2 * CELL_PX * math.sqrt(ground.pixel_area_m2))
+    polygons = polygons_of(np.concatenate([shapely.clip_by_rect(aoi, *box) for box in boxes]))
+    return cv2.dilate(painted(ground, polygons, shape, 0, CELL_PX), np.ones((3, 3))) > 0
+
+
+def afloat(chip: Chip, xyxy: NDArray, inland_m: float) -> bool:
+    """Whether a ship that the coastline puts on land lies near enough the coast, and has water beside it."""
+    codes, box = chip.part(xyxy, BESIDE_PX)
+    water = cv2.blur(over_sea(codes), (3, 3)) < WATER_RATIO
+    beside = codes > 0
+    left, top, right, bottom = box.clip(0).astype(int)
+    beside[top : bottom + 1, left : right + 1] = False
+    return inland_m <= COAST_M and (water & beside).sum() >= WATER_SHARE * beside.sum()
+
+
+def painted(ground: Ground, polygons: NDArray, shape: tuple[int, int], rim: int, cell_px: int) -> NDArray:
+    """uint8 cells with a `rim` of cells around them: 1 in the `polygons`, which are in degrees and do not overlap."""
+    cells = np.zeros((shape[0] + 2 * rim, shape[1] + 2 * rim), np.uint8)
+    rings = shapely.segmentize(shapely.get_rings(polygons), max(ground.radius_m / 50, 100) / METRES_A_DEGREE)
+    lonlat, ring = shapely.get_coordinates(rings, return_index=True)
+    if len(lonlat):
+        place = ground.pixels(ground.xy(lonlat)) / cell_px - 0.5 + rim
+        fixed = np.rint(place.clip(-1e6, 1e6) * 2**SUBPIXEL_BITS).astype(np.int32)
+        cv2.fillPoly(cells, np.split(fixed, np.flatnonzero(np.diff(ring)) + 1), 1, shift=SUBPIXEL_BITS)
+    return cells
+
+
+def outline(ground: Ground, cells: NDArray, height: int, width: int) -> shapely.Geometry:
+    """The true cells as a multipolygon in degrees, cut in two where it crosses 180."""
+    from rasterio.features import shapes
+
+    parts = [shapely.geometry.shape(shape) for shape, _ in shapes(cells.view(np.uint8), cells)]
+    area = shapely.transform(shapely.multipolygons(parts), lambda at: np.minimum(at * CELL_PX, [width, height]))
+    area = shapely.segmentize(shapely.simplify(area, CELL_PX * 0.72 * (min(cells.shape) > 32)), 512)
+
+    def to_degrees(colrow: NDArray) -> NDArray:
+        lon, lat = ground.lonlat(ground.xy_of_pixels(colrow)).T
+        return np.column_stack([(lon - ground.centre[0] + 180) % 360 - 180 + ground.centre[0], lat]).round(6)
+
+    polygons = within_180(polygons_of(np.array([shapely.make_valid(shapely.transform(area, to_degrees))])))
+    return shapely.multipolygons(shapely.orient_polygons(polygons))

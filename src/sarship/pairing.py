@@ -1,0 +1,28 @@
+"""One-to-one pairing among the pairs that passed a gate."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def near_pairs(first: NDArray, second: NDArray, radius: NDArray | float) -> tuple[NDArray, NDArray]:
+    """The indices of every point of `first` and of `second` that lie within `radius` (of each of `first`)."""
+    from scipy.spatial import KDTree
+
+    near = KDTree(second).query_ball_point(first, radius)
+    counts = [len(each) for each in near]
+    return np.repeat(np.arange(len(first)), counts), np.concatenate([[], *near]).astype(int)
+
+
+def best_pairing(first: NDArray, second: NDArray, gain: NDArray) -> NDArray:
+    """Of the pairs (`first[i]`, `second[i]`), the `i` that have the greatest sum of `gain` and use nothing twice."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    pairs = np.flatnonzero(gain > 0)
+    if not len(pairs):
+        return pairs
+    row, col = (np.unique(each[pairs], return_inverse=True)[1] for each in (first, second))
+    rows, cols, top = row.max() + 1, col.max() + 1, gain.max() + 1
+    alone = np.arange(rows)  # each has a column of its own, in which it stays unpaired
+    costs = csr_array((np.r_[top - gain[pairs], np.full(rows, top)], (np.r_[row, alone], np.r_[col, cols + alone])))
+    return pairs[min_weight_full_bipartite_matching(costs)[1][row] == col]
