@@ -12,6 +12,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
+    from sarship.batch.run import run_batch
     from sarship.detection.detections import Detections
     from sarship.detection.detector import Detector
     from sarship.errors import SarshipError
@@ -29,6 +30,7 @@ __all__ = [
     "evaluate",
     "open_scene",
     "open_scenes",
+    "run_batch",
     "score_points",
     "train",
 ]
@@ -42,6 +44,7 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "open_scene": "scenes.inputs",
     "open_scenes": "scenes.inputs",
+    "run_batch": "batch.run",
     "score_points": "evaluation.points",
     "train": "training.run",
 }

@@ -1,13 +1,18 @@
 """Files that are written whole or not at all."""
 
 import atexit
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from sarship.errors import SarshipError
+
+DRAFT = ".sarship-"
+LOCK = ".sarship.lock"
+MAX_TEXT_BYTES, MAX_XML_BYTES = 1 << 30, 32 << 20  # the XML of real labels and products has under 3 MB
 
 
 def check_writable(path: Path, *, overwrite: bool) -> None:
@@ -21,9 +26,9 @@ def check_writable(path: Path, *, overwrite: bool) -> None:
         raise SarshipError(f"Cannot write {path}: {folder} is a file, not a folder.")
 
 
-def check_apart(written: Iterable[Path | None], read: Iterable[Path | None]) -> None:
+def check_apart(written: Iterable[Path | None], read: Iterable[object]) -> None:
     """Refuse to write over an input, even with --overwrite."""
-    inputs = {path.resolve() for path in read if path}
+    inputs = {path.resolve() for path in read if isinstance(path, Path)}
     for path in written:
         if path and path.resolve() in inputs:
             raise SarshipError(f"{path} is an input. Choose another name to write to.")
@@ -34,9 +39,11 @@ def whole_file(path: Path) -> Iterator[Path]:
     """Yield a draft path of the same name, which becomes `path` only if the block succeeds."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".sarship-") as folder:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=DRAFT) as folder:
             draft = Path(folder, path.name)
             yield draft
+            with draft.open("rb+") as file:  # or a power cut could leave the name on an empty file
+                os.fsync(file.fileno())
             draft.replace(path)
     except OSError as error:
         raise SarshipError(f"Cannot write {path}: {error.strerror or error}.") from error
@@ -52,6 +59,42 @@ def passing_folder() -> Path:
 def write_bytes(path: Path, content: bytes) -> None:
     with whole_file(path) as draft:
         draft.write_bytes(content)
+
+
+def read_bytes(path: Path, most: int = MAX_TEXT_BYTES) -> bytes:
+    """Of labels and lists."""
+    if path.stat().st_size > most:
+        raise SarshipError(f"{path} has over {most >> 20} MB, which is too much for labels or a list.")
+    return path.read_bytes()
+
+
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise SarshipError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+@contextmanager
+def exclusive(path: Path, *, wait_s: float) -> Iterator[None]:
+    """Hold `path` against other processes. It is let go however this one ends."""
+    import sqlite3
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = sqlite3.connect(path, timeout=wait_s)
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except (OSError, sqlite3.Error) as error:
+        cause = "another sarship is working there" if "locked" in str(error) else error
+        raise SarshipError(f"Cannot write in {path.parent}: {cause}.") from error
+    with closing(lock):
+        yield
+
+
+def remove_drafts(folder: Path) -> None:
+    """What a killed process left unfinished. Call it only while the folder is held."""
+    for draft in folder.glob(f"{DRAFT}*"):
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def walk(folder: Path, whole: Callable[[Path], bool] = lambda folder: False) -> Iterator[Path]:

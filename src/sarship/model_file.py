@@ -18,6 +18,7 @@ from sarship.registry import NETWORKS
 from sarship.scaling import Scaling
 
 FORMAT_VERSION = 1
+MAX_BYTES = 4 << 30
 SHIPPED = Path(__file__).parent / "weights"
 SIDE_MULTIPLE_PX = 32  # every network halves its input five times
 
@@ -30,6 +31,8 @@ def write_tensors(path: Path, kind: str, version: int, header: Mapping[str, Any]
 
 def read_tensors(path: Path, kind: str, version: int, prefix: str) -> tuple[dict[str, Any], dict[str, NDArray]]:
     """The header of a file from `write_tensors`, and its arrays whose names start with `prefix`, without it."""
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise SarshipError(f"{path} has over {MAX_BYTES >> 30} GB, which no {kind} has.")
     try:
         with safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})["sarship"])
@@ -75,7 +78,11 @@ class ModelFile:
         header, graphs = read_tensors(path, "model file", FORMAT_VERSION, "graph/")
         try:
             card = ModelCard(**{**header, "scaling": Scaling(**header["scaling"])})
-        except (TypeError, KeyError) as error:
+            if not (
+                0 < 2 * card.margin_px < card.window_px <= 4096 and 0 < card.threshold <= 1 and min(card.strides) > 0
+            ):
+                raise ValueError("its window, margin, strides or threshold are out of range")
+        except (TypeError, KeyError, ValueError) as error:
             raise SarshipError(f"{path} is a damaged model file: {error}.") from error
         return cls(path, card, {name: graph.tobytes() for name, graph in graphs.items()})
 

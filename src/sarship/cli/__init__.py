@@ -7,14 +7,17 @@ from typing import Annotated
 import typer
 
 import sarship
-from sarship.cli import ablate, data, demo, detect, evaluate, explain, export, info, models, score, train
+from sarship.cli import ablate, batch, data, demo, detect, evaluate, explain, export, info, models, score, train
 from sarship.cli.terminal import BAD_INPUT, say
 from sarship.errors import SarshipError
 
-TRAIN_EXTRA = {"torch", "onnx", "matplotlib", "tensorboard", "timm"}
+EXTRAS = dict.fromkeys(["torch", "onnx", "matplotlib", "tensorboard", "timm"], "train") | dict.fromkeys(
+    ["dask", "distributed"], "batch"
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command("detect")(detect.detect)
+app.command("batch")(batch.batch)
 app.command("info")(info.info)
 app.command("demo")(demo.demo)
 app.command("models")(models.models)
@@ -50,7 +53,7 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         say(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
     except ModuleNotFoundError as error:
-        if error.name not in TRAIN_EXTRA:
+        if not (extra := EXTRAS.get(error.name or "")):
             raise
-        say(f"Error: this needs {error.name}. Install sarship with its train extra: pip install 'sarship[train]'")
+        say(f"Error: this needs {error.name}. Install sarship with its {extra} extra: pip install '.[{extra}]'")
     sys.exit(BAD_INPUT)

@@ -35,7 +35,7 @@ Dense = Annotated[bool, typer.Option("--dense", help="Run the model on every pix
 
 def detect(
     inputs: Annotated[
-        list[Path], typer.Argument(metavar="INPUT...", help="Images, Sentinel-1 products, or folders of them.")
+        list[str], typer.Argument(metavar="INPUT...", help="Images, Sentinel-1 products, folders of them, or URLs.")
     ],
     out: Annotated[
         Path | None, typer.Option("-o", "--out", help=".geojson, .gpkg, .csv, .kml or .json (COCO). Else a table.")

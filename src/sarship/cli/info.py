@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,7 +7,7 @@ from sarship.cli.terminal import AsJson, Units, print_fields, print_json
 
 def info(
     source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="An image, a Sentinel-1 product, or a folder of them.")
+        str, typer.Argument(metavar="INPUT", help="An image, a Sentinel-1 product, or a folder of them.")
     ],
     as_json: AsJson = False,
     units: Units = None,

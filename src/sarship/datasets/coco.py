@@ -7,12 +7,13 @@ from typing import Any
 from sarship.datasets.dataset import Labels, tags_in
 from sarship.datasets.folder import Folder
 from sarship.errors import SarshipError
+from sarship.files import read_bytes
 
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
+        return json.loads(read_bytes(path))
+    except (ValueError, RecursionError) as error:
         raise SarshipError(f"{path} is not valid JSON ({error}). Mend or remove it.") from None
     except OSError as error:
         raise SarshipError(f"Cannot read {path}: {error.strerror}.") from None

@@ -5,16 +5,8 @@ import unicodedata
 from pathlib import Path, PureWindowsPath
 
 from sarship.datasets.dataset import tags_in
-from sarship.errors import SarshipError
 from sarship.files import walk
 from sarship.scenes.inputs import IMAGE_SUFFIXES
-
-
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise SarshipError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def _key(stem: str) -> str:

@@ -13,11 +13,11 @@ import numpy as np
 from sarship import boxes
 from sarship.datasets.coco import read_coco
 from sarship.datasets.dataset import CONVERTED, LISTS, Dataset, Labels, Sample, tags_in
-from sarship.datasets.folder import Folder, read_text
+from sarship.datasets.folder import Folder
 from sarship.datasets.voc import read_voc
 from sarship.datasets.yolo import read_yolo
 from sarship.errors import SarshipError
-from sarship.files import passing_folder
+from sarship.files import passing_folder, read_text
 
 SSDD_OFFSET_PX = 0.5  # its corners are inclusive pixel indices, so each hull lies this far right of and below its box
 SSDD_NESTING = ("BBox_SSDD/voc_style", "*/BBox_SSDD/voc_style", "voc_style")  # beside copies in other forms

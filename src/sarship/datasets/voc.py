@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 from sarship.datasets.dataset import Labels
 from sarship.datasets.folder import Folder
 from sarship.errors import SarshipError
+from sarship.files import MAX_XML_BYTES, read_bytes
 
 
 def read_voc(folder: Folder) -> list[Labels]:
@@ -29,7 +30,7 @@ def read_voc(folder: Folder) -> list[Labels]:
 
 def _parse(path: Path) -> ElementTree.Element:
     try:
-        root = ElementTree.parse(path).getroot()
+        root = ElementTree.fromstring(read_bytes(path, MAX_XML_BYTES))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise SarshipError(f"{path} is not well-formed XML in UTF-8 or UTF-16 ({error}). Mend or remove it.") from None
     for element in root.iter():

@@ -5,8 +5,9 @@ from pathlib import Path
 import yaml
 
 from sarship.datasets.dataset import Labels
-from sarship.datasets.folder import Folder, read_text
+from sarship.datasets.folder import Folder
 from sarship.errors import SarshipError
+from sarship.files import read_text
 
 MAX_FRACTION = 1.5  # a box may stick out a little; more means that the file is in pixels
 

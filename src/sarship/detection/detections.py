@@ -67,6 +67,7 @@ class SceneSummary:
     seconds: float
     notes: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)  # what was run
+    time: str | None = None  # UTC
 
     @property
     def status(self) -> str:

@@ -23,12 +23,13 @@ from sarship.maritime.chart import Chart, Named
 from sarship.model_file import ModelFile
 from sarship.progress import Progress, silent
 from sarship.scenes.inputs import open_scene
+from sarship.scenes.remote import Url
 from sarship.scenes.scene import Scene
 
 LOWEST_THRESHOLD = 0.001
 MAX_SCENES_AT_ONCE = 3  # each holds a band of rows in memory
 
-Source = Scene | NDArray | str | os.PathLike[str]
+Source = Scene | NDArray | Url | str | os.PathLike[str]
 
 
 class Detector:
@@ -89,7 +90,7 @@ class Detector:
         return {"model": Path(self.name).name, "threshold": self.threshold, "dense": self.dense, **self.chart.settings}
 
     def detect_each(
-        self, scenes: Iterable[Source] | dict[str, Path], *, progress: Progress = silent, **stated: Any
+        self, scenes: Iterable[Source] | dict[str, Path | Url], *, progress: Progress = silent, **stated: Any
     ) -> Iterator[Detections | SarshipError]:
         """The ships of each scene in order, or the error that it alone failed with. A dict gives files their names.
 

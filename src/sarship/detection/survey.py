@@ -87,6 +87,7 @@ class Survey:
             seconds=time.perf_counter() - started,
             notes=tuple(self._notes),
             settings=settings,
+            time=scene.time and scene.time.isoformat(),
         )
         pictures = {} if maps.overview is None else {scene.name: self._pictures(maps.overview)}
         return Detections(kept, [summary], self._class_names, {"rejected": every[aside], **self._beside}, pictures)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from sarship.errors import SarshipError
+from sarship.files import walk
 from sarship.scenes.scene import Scene
 
 if TYPE_CHECKING:
@@ -31,6 +32,9 @@ class Chart:
     ) -> None:
         self._land = land.lower() if isinstance(land, str) and land.lower() in ("auto", "none") else Path(land)
         self._ais = [Path(each) for each in ([ais] if isinstance(ais, str | os.PathLike) else ais)]
+        if empty := [path for path in self._ais if path.is_dir() and not any(walk(path))]:
+            raise SarshipError(f"{empty[0]} holds no AIS file.")
+        self._ais = [found for path in self._ais for found in (walk(path) if path.is_dir() else [path])]
         self._ais_utc_offset_h = ais_utc_offset_h
         if not abs(ais_utc_offset_h) <= 24:
             raise SarshipError(f"--ais-utc-offset is in hours, from -24 to 24, not {ais_utc_offset_h}.")
@@ -48,8 +52,15 @@ class Chart:
         def name(given: Any) -> Any:
             return Path(given).name if isinstance(given, str | os.PathLike) else given and list(given)
 
+        given = {"land": self._land if isinstance(self._land, Path) else None, "aoi": aoi, "exclude": exclude}
+        self.files = {
+            name: [Path(each)]
+            for name, each in given.items()
+            if isinstance(each, str | os.PathLike) and Path(each).is_file()
+        }
+        self.files["ais"] = self._ais
         self.settings = {"land": name(self._land), "aoi": name(aoi), "exclude": name(exclude)}
-        self.settings |= {"ais": [path.name for path in self._ais], "ais_utc_offset_h": ais_utc_offset_h}
+        self.settings |= {"ais": [path.name for path in self._ais], "ais_utc_offset_h": float(ais_utc_offset_h)}
 
     @cached_property
     def land(self) -> "Land | None":

@@ -14,7 +14,6 @@ from contextlib import closing
 from functools import cache
 from itertools import repeat
 from pathlib import Path
-from threading import Lock
 
 import numpy as np
 import platformdirs
@@ -22,20 +21,22 @@ import shapely
 from numpy.typing import NDArray
 
 from sarship.errors import SarshipError
-from sarship.files import passing_folder, whole_file
+from sarship.files import LOCK, exclusive, passing_folder, remove_drafts, whole_file
 
 INDEX_VERSION = 1
-_indexing = Lock()
 
 logger = logging.getLogger("sarship")
 
 
 def index_path() -> Path:
     """The cache file, made if it is not there."""
-    with _indexing:
-        path = _folder(os.environ.get("SARSHIP_CACHE")) / _name()
+    path = _folder(os.environ.get("SARSHIP_CACHE")) / _name()
+    if path.exists():
+        return path
+    with exclusive(path.parent / LOCK, wait_s=600):  # many workers may come to it at once
         if not path.exists():
             logger.info("Indexing the world's coastline in %s. This is done once.", path.parent)
+            remove_drafts(path.parent)
             done = subprocess.run([sys.executable, "-P", "-m", __name__, path], capture_output=True, check=False)
             if done.returncode:
                 cause = (done.stderr.decode(errors="replace").strip().splitlines() or ["out of memory?"])[-1]

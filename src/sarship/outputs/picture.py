@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 import cv2
@@ -30,7 +31,7 @@ def check_picture(path: Path, *, overwrite: bool) -> None:
     check_writable(path, overwrite=overwrite)
 
 
-def picture_paths(path: Path, inputs: dict[str, Path], *, overwrite: bool) -> dict[str, Path]:
+def picture_paths(path: Path, inputs: Mapping[str, object], *, overwrite: bool) -> dict[str, Path]:
     """Where each input's picture goes: to `path` if there is one input, and else to `STEM.NAME.png` beside it."""
     paths = {
         name: path.with_stem(f"{path.stem}.{name.replace('/', '.')}") if len(inputs) > 1 else path for name in inputs

@@ -1,6 +1,7 @@
 """From what a user names to scenes: files, folders and arrays."""
 
 import os
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -15,6 +16,7 @@ from sarship.errors import SarshipError
 from sarship.files import walk
 from sarship.scenes.array import ArrayScene
 from sarship.scenes.paired import PairedScene, xview3_files
+from sarship.scenes.remote import Url
 from sarship.scenes.scene import Scene
 from sarship.scenes.sentinel1.product import MANIFEST, is_product
 
@@ -22,7 +24,7 @@ IMAGE_SUFFIXES = {".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".jp2"}
 
 
 def open_scene(
-    source: str | os.PathLike[str] | NDArray,
+    source: str | os.PathLike[str] | Url | NDArray,
     *,
     name: str | None = None,
     units: str | None = None,
@@ -45,11 +47,13 @@ def open_scene(
         if first.radar or second.radar:
             raise SarshipError("A Sentinel-1 product holds its own polarisations. Leave out --cross-pol.")
         scene = PairedScene(first, second, name or first.name)
-        on_failure.pop_all()
+        scene.held.enter_context(on_failure.pop_all())
     return scene
 
 
-def _open_one(source: str | os.PathLike[str] | NDArray, name: str | None, stated: dict[str, Any]) -> Scene:
+def _open_one(source: str | os.PathLike[str] | Url | NDArray, name: str | None, stated: dict[str, Any]) -> Scene:
+    if url := Url.of(source):
+        return _open_url(url, name or url.path.name, stated)
     if not isinstance(source, str | os.PathLike):
         return ArrayScene(np.asanyarray(source), name or "array", **stated)
     path = Path(source)
@@ -65,6 +69,20 @@ def _open_one(source: str | os.PathLike[str] | NDArray, name: str | None, stated
     return (Sentinel1Scene if is_product(path) else RasterScene)(path, name, **stated)
 
 
+def _open_url(url: Url, name: str, stated: dict[str, Any]) -> Scene:
+    """GDAL reads an image where it lies. A zipped product is read whole in any case, so it is fetched first."""
+    from sarship.scenes.raster import RasterScene
+
+    if url.path.suffix.lower() != ".zip":
+        return RasterScene(url, name, **stated)
+    with ExitStack() as on_failure:
+        copy = Path(on_failure.enter_context(tempfile.TemporaryDirectory(prefix="sarship-")), url.path.name)
+        url.download(copy)
+        scene = _open_one(copy, name, stated)
+        scene.held.enter_context(on_failure.pop_all())
+    return scene
+
+
 def open_scenes(*inputs: str | os.PathLike[str], **stated: Any) -> Iterator[Scene]:
     """Each image among files and folders in turn, closed when the next is taken. Keywords are `open_scene`'s."""
     for name, path in find_inputs(inputs).items():
@@ -72,33 +90,34 @@ def open_scenes(*inputs: str | os.PathLike[str], **stated: Any) -> Iterator[Scen
             yield scene
 
 
-def _is_one_scene(path: Path) -> bool:
+def is_one_scene(path: Path) -> bool:
     return is_product(path) or bool(xview3_files(path))
 
 
-def find_inputs(inputs: Iterable[str | os.PathLike[str]]) -> dict[str, Path]:
-    """The images among files and folders, each once, named with as much of its path as tells it from the others."""
-    paths: dict[Path, Path] = {}
-    for given in map(Path, inputs):
-        if not given.exists():
+def find_inputs(inputs: Iterable[str | os.PathLike[str]], *, absent_too: bool = False) -> dict[str, Path | Url]:
+    """Each scene among files, folders and URLs, named with as much of its path as tells it from the others."""
+    sources: dict[tuple[str, ...], Path | Url] = {}
+    for each in inputs:
+        if url := Url.of(each):
+            if sources.setdefault(url.parts, url) != url:  # they differ only in their queries
+                sources[*url.parts[:-1], f"{len(sources)}-{url.parts[-1]}"] = url
+            continue
+        given = Path(each)
+        if not given.exists() and not absent_too:
             raise SarshipError(f"{given} does not exist.")
         found = (
-            [
-                path
-                for path in walk(given, _is_one_scene)
-                if path.suffix.lower() in IMAGE_SUFFIXES or _is_one_scene(path)
-            ]
-            if given.is_dir() and not _is_one_scene(given)
+            [path for path in walk(given, is_one_scene) if path.suffix.lower() in IMAGE_SUFFIXES or is_one_scene(path)]
+            if given.is_dir() and not is_one_scene(given)
             else [given.parent if given.name == MANIFEST else given]
         )
         if not found:
             raise SarshipError(f"{given} holds no TIFF, PNG or JPEG image, and no Sentinel-1 product.")
         for path in found:
-            paths.setdefault(Path(os.path.normpath(path.absolute())), path)
+            sources.setdefault(Path(os.path.normpath(path.absolute())).parts, path)
 
-    tails = Counter(full.parts[-depth:] for full in paths for depth in range(1, len(full.parts) + 1))
+    tails = Counter(parts[-depth:] for parts in sources for depth in range(1, len(parts) + 1))
     named = {}
-    for full, path in paths.items():
-        depth = next(depth for depth in range(1, len(full.parts) + 1) if tails[full.parts[-depth:]] == 1)
-        named[Path(*full.parts[-depth:]).as_posix()] = path
+    for parts, source in sources.items():
+        depth = next((depth for depth in range(1, len(parts)) if tails[parts[-depth:]] == 1), len(parts))
+        named[Path(*parts[-depth:]).as_posix()] = source
     return named

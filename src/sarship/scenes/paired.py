@@ -60,7 +60,3 @@ class PairedScene(Scene):
                 for part, (start, end) in zip(self._parts, pairwise(self._edges), strict=True)
             ]
         )
-
-    def close(self) -> None:
-        for part in self._parts:
-            part.close()

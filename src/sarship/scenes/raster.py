@@ -1,8 +1,10 @@
 """A scene in a TIFF, PNG, JPEG or any other file that GDAL reads."""
 
+import math
 import re
 import warnings
-from pathlib import Path
+from contextlib import closing
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from rasterio.io import DatasetReader
 
 from sarship.errors import SarshipError
 from sarship.scenes.geolocation import raster_geolocation
+from sarship.scenes.remote import Url
 from sarship.scenes.scene import Bands, Scene
 from sarship.scenes.times import time_of_file
 from sarship.scenes.window import Window
@@ -23,6 +26,8 @@ GDAL_OPTIONS = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # or a truncated JPEG reads as grey
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # that path reads a truncated PNG without an error
 }
+REMOTE_OPTIONS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_HTTP_CONNECTTIMEOUT": 60, "GDAL_HTTP_MAX_RETRY": 3}
+MAX_BLOCK_PX = 500 * 10**6  # a compressed strip or tile is unpacked whole
 # Named drivers only: others, such as VRT, can point at files and servers that the user never named.
 DRIVERS = ["GTiff", "PNG", "JPEG", "BMP", "JP2OpenJPEG"]
 POLARISATION = re.compile(r"(?<![a-z])(vv|vh|hh|hv)(?![a-z])", re.IGNORECASE)
@@ -33,9 +38,11 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module=__nam
 
 
 class RasterScene(Scene):
-    def __init__(self, path: Path, name: str | None = None, **stated: Any) -> None:
-        self.path = path
-        self._raster = raster = open_raster(str(path.absolute()), path)
+    def __init__(self, source: Path | Url, name: str | None = None, **stated: Any) -> None:
+        self.path, path = source, source.path if isinstance(source, Url) else source
+        self._raster = raster = open_raster(
+            source.for_gdal if isinstance(source, Url) else str(source.absolute()), source
+        )
         try:
             self._indexes, bands = _bands(raster, path)
             self._mask_band = raster.mask_flag_enums[0] == [MaskFlags.per_dataset]
@@ -51,20 +58,23 @@ class RasterScene(Scene):
         except BaseException:
             raster.close()
             raise
+        self.held.enter_context(closing(raster))
 
     def read_stored(self, window: Window) -> NDArray:
         return read_window(self._raster, self._indexes, window, self.path, mask_band=self._mask_band)
 
-    def close(self) -> None:
-        self._raster.close()
 
-
-def open_raster(source: str, path: Path, *, damaged: bool = False) -> DatasetReader:
+def open_raster(source: str, path: Path | Url, *, damaged: bool = False) -> DatasetReader:
     """Open GDAL's `source`, which the user knows as `path`. In a product, a failure means that it is `damaged`."""
     try:
-        with rasterio.Env(**GDAL_OPTIONS):
-            return DatasetReader(source, driver=DRIVERS)
+        with rasterio.Env(**GDAL_OPTIONS, **(REMOTE_OPTIONS if isinstance(path, Url) else {})):
+            raster = DatasetReader(source, driver=DRIVERS)
     except RasterioError as error:
+        if isinstance(path, Url):
+            status = re.search(r"HTTP response code: \d+", str(error))
+            raise SarshipError(
+                f"{path} cannot be fetched, or is not an image{f' ({status[0]})' if status else ''}."
+            ) from None
         if damaged:
             raise SarshipError(
                 f"{path} is truncated or damaged: its pixels cannot be read. Download it again."
@@ -73,10 +83,16 @@ def open_raster(source: str, path: Path, *, damaged: bool = False) -> DatasetRea
         raise SarshipError(
             f"{path} {cause}. sarship reads TIFF, PNG and JPEG images and Sentinel-1 GRD products."
         ) from error
+    if raster.count and math.prod(raster.block_shapes[0]) * raster.count > MAX_BLOCK_PX:
+        raster.close()
+        raise SarshipError(
+            f"{path} is stored in pieces of over {MAX_BLOCK_PX // 10**6} megapixels. Save it as a tiled TIFF."
+        )
+    return raster
 
 
 def read_window(
-    raster: DatasetReader, indexes: list[int], window: Window, path: Path, *, mask_band: bool = False
+    raster: DatasetReader, indexes: list[int], window: Window, path: Path | Url, *, mask_band: bool = False
 ) -> NDArray:
     span = (window.top, window.bottom), (window.left, window.right)
     try:
@@ -94,7 +110,7 @@ def read_window(
         ) from error
 
 
-def _bands(raster: DatasetReader, path: Path) -> tuple[list[int], Bands]:
+def _bands(raster: DatasetReader, path: PurePath) -> tuple[list[int], Bands]:
     """The bands to read, and what they mean."""
     kinds = dict(zip(raster.indexes, raster.colorinterp, strict=True))
     if kinds[1] == ColorInterp.palette:

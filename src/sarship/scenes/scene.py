@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -18,6 +19,7 @@ from sarship.scenes.units import Units, check_units, infer_units, to_amplitude
 from sarship.scenes.window import Window
 
 MAX_POLARISATIONS = 4
+MAX_PIXELS, MAX_SIDE_PX = 20 * 10**9, 1_000_000  # some fifty Sentinel-1 scenes
 SAMPLE_PX = 96  # units are told from patches of this side,
 SAMPLE_GRID = 5  # on a grid of this many each way
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -110,6 +112,12 @@ class Scene(ABC):
             )
         if pixel_size_m is not None and not 0 < pixel_size_m < math.inf:
             raise SarshipError(f"The pixel size must be a positive number of metres, not {pixel_size_m}.")
+        if shape[0] * shape[1] > MAX_PIXELS or max(shape) > MAX_SIDE_PX:
+            raise SarshipError(
+                f"{name} has {shape[1]} x {shape[0]} pixels. The limit is {MAX_PIXELS // 10**9} gigapixels, "
+                f"and {MAX_SIDE_PX:,} a side: cut it into parts."
+            )
+        self.held = ExitStack()  # what `close` lets go of
         self.name = name
         self.height, self.width = shape
         self.dtype = dtype
@@ -191,8 +199,8 @@ class Scene(ABC):
             **({"notes": self.notes} if self.notes else {}),
         }
 
-    def close(self) -> None:  # noqa: B027
-        """Release the file, if there is one."""
+    def close(self) -> None:
+        self.held.close()
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,7 @@
 """The batch of each step. It depends on the seed and the step alone, so a resumed run sees what it would have seen."""
 
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from sarship.training.pane import Pane
 from sarship.training.real_windows import real_window
 from sarship.training.recipe import REFERENCE_SIDE_PX, Recipe
 from sarship.training.simulated_windows import simulated_window
+from sarship.training.team import ALONE, Team
 
 MAX_WORKERS = 16
 
@@ -38,35 +40,41 @@ class Targets:
 class Batches(Dataset[tuple[Tensor, Tensor]]):
     """Codes (B, 1, side, side), and a table of window, class, xmin, ymin, xmax, ymax."""
 
-    def __init__(self, library: Library, recipe: Recipe, scaling: Scaling, mined: Sequence[int] = ()) -> None:
+    def __init__(
+        self, library: Library, recipe: Recipe, scaling: Scaling, team: Team = ALONE, mined: Sequence[int] = ()
+    ) -> None:
+        self.team = team
         self._library, self._recipe, self._scaling, self._mined = library, recipe, scaling, mined
         self._mined_by_side: dict[int, list[int]] = {}
         for number in mined:
             self._mined_by_side.setdefault(self._side(number), []).append(number)
 
     def by(self, recipe: Recipe) -> "Batches":
-        return Batches(self._library, recipe, self._scaling, self._mined)
+        return Batches(self._library, recipe, self._scaling, self.team, self._mined)
 
     def with_mined(self, numbers: Sequence[int]) -> "Batches":
-        return Batches(self._library, self._recipe, self._scaling, numbers)
+        return Batches(self._library, self._recipe, self._scaling, self.team, numbers)
 
     def count(self, side: int) -> int:
-        """Windows in a batch; two at least, for batch norm."""
-        return max(self._recipe.batch * REFERENCE_SIDE_PX**2 // side**2, 2)
+        """Windows in a batch; two at least, for batch norm, and one for each process."""
+        return max(self._recipe.batch * REFERENCE_SIDE_PX**2 // side**2, 2, self.team.size)
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
-        rng = np.random.Generator(np.random.SFC64([self._recipe.seed, step]))
-        side = self._side(step)
-        mined = self._mined_by_side.get(side)
-        panes = [
-            self.numbered(mined[rng.integers(len(mined))]).turned(rng)
-            if mined and rng.random() < self._recipe.windows.mined
-            else self.window(rng, side)
-            for _ in range(self.count(side))
+        """This process's share. The table numbers its windows as in the whole batch."""
+        own = self.team.share(self.count(self._side(step)))
+        panes = [self._drawn(step, nth) for nth in own]
+        rows = [
+            np.column_stack([np.full(len(p.xyxy), nth), p.class_id, p.xyxy]) for nth, p in zip(own, panes, strict=True)
         ]
-        rows = [np.column_stack([np.full(len(p.xyxy), nth), p.class_id, p.xyxy]) for nth, p in enumerate(panes)]
         codes = np.stack([pane.pixels for pane in panes])[:, None]
         return torch.from_numpy(codes), torch.from_numpy(np.concatenate(rows).astype(np.float32))
+
+    def _drawn(self, step: int, nth: int) -> Pane:
+        rng, side = np.random.Generator(np.random.SFC64([self._recipe.seed, step, nth, 2])), self._side(step)
+        mined = self._mined_by_side.get(side)
+        if mined and rng.random() < self._recipe.windows.mined:
+            return self.numbered(mined[rng.integers(len(mined))]).turned(rng)
+        return self.window(rng, side)
 
     def numbered(self, number: int) -> Pane:
         """One of an endless list of windows, apart from those of the steps."""
@@ -91,7 +99,8 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
 
     def stream(self, first_step: int, device: torch.device) -> Iterator[tuple[Tensor, Targets]]:
         """Batches on `device` without end. For a GPU, all cores but one make them ahead."""
-        workers = self._recipe.workers or (min(max(usable_cores() - 1, 1), MAX_WORKERS) if device.type == "cuda" else 0)
+        cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        workers = self._recipe.workers or (min(max(cores - 1, 1), MAX_WORKERS) if device.type == "cuda" else 0)
         loader = DataLoader(
             self,
             batch_size=None,
@@ -101,7 +110,10 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
             worker_init_fn=_keep_to_one_thread,
         )
         for codes, table in loader:
-            yield codes.to(device, non_blocking=True), Targets.of(table.to(device, non_blocking=True))
+            yield (
+                codes.to(device, non_blocking=True),
+                Targets.of(self.team.rows_of_all(table).to(device, non_blocking=True)),
+            )
 
 
 def _keep_to_one_thread(worker: int) -> None:

@@ -19,6 +19,7 @@ import torch
 from torch import Tensor
 
 from sarship.errors import SarshipError
+from sarship.files import passing_folder
 from sarship.networks.network import Network
 from sarship.progress import Progress
 from sarship.training.batches import Batches, Targets
@@ -55,7 +56,9 @@ class Loop:
     seconds: float = 0.0
 
     def run(self, progress: Progress, *, resume: bool) -> None:
-        with closing(Log(self.folder, self._resume() if resume else [])) as log:
+        rows = self._resume() if resume else []
+        self.trainer.team.agreed(0)  # all have read the folder before the leader writes in it
+        with closing(Log(self.folder if self.trainer.team.leads else passing_folder(), rows)) as log:
             if not resume:
                 self._save(LAST, log)
             if self._spent < 1:
@@ -88,12 +91,17 @@ class Loop:
     def _train(self, log: Log, progress: Progress) -> None:
         recent: list[dict[str, Tensor]] = []
         logged = saved = self.seconds
+        team = self.trainer.team
         started, pixels = time.perf_counter() - self.seconds, 0
         for codes, targets, recipe in self._stream():
             before, was_cooling = self._spent, self._cooling
             rate = self.recipe.rate_at(self.step, before)
             recent.append(self.trainer.step(self.step, codes, targets, recipe, rate))
-            self.step, self.seconds, pixels = self.step + 1, time.perf_counter() - started, pixels + codes.numel()
+            self.step, self.seconds, pixels = (
+                self.step + 1,
+                team.agreed(time.perf_counter() - started),
+                pixels + codes.numel() * team.size,
+            )
             progress(min(self._spent, 1))
 
             done = self._spent >= 1
@@ -105,7 +113,7 @@ class Loop:
             if saving or validating or (self.step % CHECK_STEPS == 0 and self.seconds - logged > LOG_SECONDS):
                 row = {"step": self.step, "minutes": self.seconds / 60, "rate": rate, **losses}
                 row["megapixels_a_second"] = pixels / 1e6 / (self.seconds - logged)
-                row |= self.validate(self.trainer.average.network) if validating else {}
+                row |= self.validate(self.trainer.average.network) if validating and team.leads else {}
                 log.add(row)
                 logger.info("  ".join(f"{name.removeprefix('loss/')} {value:.5g}" for name, value in row.items()))
                 recent, logged, pixels = [], self.seconds, 0
@@ -143,5 +151,7 @@ class Loop:
     def _save(self, name: str, log: Log) -> None:
         if weight := self.trainer.first_broken_weight():
             self._stop(f"the weight {weight} is not finite")
+        if not self.trainer.team.leads:
+            return
         position = {"step": self.step, "seconds": self.seconds, "budget": dataclasses.asdict(self.budget)}
         self.trainer.save(self.folder / name, {**self.identity, **position, "log": log.rows})

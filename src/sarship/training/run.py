@@ -4,6 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from sarship.detection.detector import Detector
 from sarship.detection.finders import NetworkFinder
 from sarship.detection.tiles import TILE_PX
 from sarship.errors import SarshipError
+from sarship.files import LOCK, exclusive, remove_drafts
 from sarship.hardware import wants_cuda
 from sarship.model_file import ModelCard, ModelFile
 from sarship.networks.building import build_network
@@ -30,6 +32,7 @@ from sarship.training.library import Library
 from sarship.training.loop import LAST, Budget, Loop
 from sarship.training.mining import mine
 from sarship.training.plan import Plan, fingerprint
+from sarship.training.team import Team
 from sarship.training.trainer import Trainer, read_checkpoint_header
 
 MODEL = "model.safetensors"
@@ -62,7 +65,8 @@ def train(
     """
     run = Run(model, data, Path(out), init=init, recipe=recipe, settings=settings, resume=resume, device=device)
     network = run.learn(minutes=minutes, epochs=epochs, steps=steps, progress=progress)
-    write_model(run.folder / MODEL, network, run.validation, run.batches, run.plan.recipe)
+    if run.team.leads:
+        write_model(run.folder / MODEL, network, run.validation, run.batches, run.plan.recipe)
     return run.folder / MODEL
 
 
@@ -82,6 +86,9 @@ class Run:
         device: str = "auto",
     ) -> None:
         self.folder, self.device = folder, torch.device("cuda" if wants_cuda(device) else "cpu")
+        self.team = Team.join(self.device)
+        if not self.team.leads:
+            logger.setLevel(logging.ERROR)
         self._earlier = earlier = _earlier_run(folder, resume=resume)
         self._start = start = ModelFile.open(os.fspath(init)) if init and not earlier else None
         fresh = model or (start.card.network if start else "default")
@@ -113,7 +120,8 @@ class Run:
         if len(given) > 1 or not all(0 < amount < math.inf for amount in given):
             raise SarshipError("Give one of --minutes, --epochs and --steps, with a number over 0.")
         plan, recipe, dataset = self.plan, self.plan.recipe, self.dataset
-        backgrounds = list(find_inputs([recipe.windows.backgrounds]).values()) if recipe.windows.backgrounds else []
+        found = find_inputs([Path(recipe.windows.backgrounds)] if recipe.windows.backgrounds else [])
+        backgrounds = [path for path in found.values() if isinstance(path, Path)]
         counts = {"images": len(self._samples), "validation_images": len(self._held_out)}
         logger.info(
             "Training %s on %d images, with %d for validation (%s).", plan.network, *counts.values(), self.device
@@ -136,16 +144,19 @@ class Run:
             MARGIN_PX,
             FALLBACK_THRESHOLD,
         )
-        self.batches = Batches(Library(self._samples, dataset.offset_px, backgrounds), recipe, card.scaling)
+        self.batches = Batches(Library(self._samples, dataset.offset_px, backgrounds), recipe, card.scaling, self.team)
         self._identity["mined"] = self._earlier.get("mined", []) if self._earlier else self._mine(progress)
         self.batches = self.batches.with_mined(self._identity["mined"])
         validation = Validation(dataset, self._held_out, card)
         trainer, budget = (
-            Trainer(network, recipe, self.device),
+            Trainer(network, recipe, self.device, self.team),
             Budget(steps) if steps else self._budget(minutes, epochs),
         )
         loop = Loop(trainer, self.batches, recipe, budget, self.folder, self._identity, validation.log_row)
-        loop.run(progress, resume=self._earlier is not None)
+        with exclusive(self.folder / LOCK, wait_s=0) if self.team.leads else nullcontext():
+            if self.team.leads:
+                remove_drafts(self.folder)
+            loop.run(progress if self.team.leads else silent, resume=self._earlier is not None)
 
         trained = {
             "sarship": sarship.__version__,

@@ -13,6 +13,7 @@ from sarship.training.batches import Targets
 from sarship.training.losses import LOSSES
 from sarship.training.optimiser import Average, build_optimisers
 from sarship.training.recipe import Recipe
+from sarship.training.team import ALONE, Team
 
 CHECKPOINT_VERSION = 1
 MAX_GRADIENT_NORM = 10.0
@@ -39,9 +40,11 @@ class _AsTuple(nn.Module):
 
 
 class Trainer:
-    def __init__(self, network: Network, recipe: Recipe, device: torch.device) -> None:
+    def __init__(self, network: Network, recipe: Recipe, device: torch.device, team: Team = ALONE) -> None:
+        self.team = team
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = Average(self.network, recipe.averaging)
+        team.share_batch_norm(self.network)
         self.device = device
         self._half = half_precision(device) if recipe.mixed_precision else None
         self._optimisers = build_optimisers(self.network, recipe)
@@ -52,9 +55,11 @@ class Trainer:
     def step(self, step: int, codes: Tensor, targets: Targets, recipe: Recipe, rate: float) -> dict[str, Tensor]:
         """Learn from one batch. Returns the parts of its loss, still on the device."""
         with torch.autocast(self.device.type, self._half, enabled=self._half is not None, cache_enabled=False):
-            prediction = self._replay(codes) if codes.is_cuda and recipe.cuda_graphs else self.network(codes)
+            replay = codes.is_cuda and recipe.cuda_graphs and self.team.size == 1
+            prediction = self.team.predictions_of_all(self._replay(codes) if replay else self.network(codes))
         losses = LOSSES[self.network.head_kind](prediction, targets, codes.shape[2:], self.network, recipe)
         self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
+        self.team.sum_gradients(self._weights)
         for optimiser in self._optimisers:
             self._scaler.unscale_(optimiser)
         torch.nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT_NORM)

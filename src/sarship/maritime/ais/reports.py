@@ -1,5 +1,6 @@
 """Reading AIS files of any size, and keeping only the reports that bear on one scene."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -31,6 +32,7 @@ OPTIONAL = {
     "name": ("vesselname", "shipname", "name"),
     "length": ("length", "lengthm", "vessellength", "shiplength", "loa"),
 }
+DAY_IN_NAME = re.compile(r"^\D*(20\d\d)[-_]?(\d\d)[-_]?(\d\d)\D*$")
 HOUR_S = 3600
 MOST_HOURS_OFF, OFF_HOUR_REACH_S = 14, 360  # a little is kept of each other hour, to tell a clock in local time
 EACH_SIDE, APART_S, APART_DEG = 5, 10, 0.2  # of a vessel in one place, this many reports are kept before and after
@@ -59,7 +61,7 @@ class Reports:
 def read_reports(paths: Sequence[Path], boxes: list[Box], time: datetime, utc_offset_h: float = 0) -> Reports:
     """The reports in `boxes` within half an hour of `time`, and around the same minute of the other hours."""
     inside = pl.any_horizontal(pl.col("lon").is_between(w, e) & pl.col("lat").is_between(s, n) for w, s, e, n in boxes)
-    files = [_File(path, inside, time.timestamp() + utc_offset_h * HOUR_S).read() for path in paths]
+    files = [_File(path, inside, time.timestamp() + utc_offset_h * HOUR_S).read() for path in _of_the_day(paths, time)]
     positions = _thinned([part for file in files for part in file.kept])
     speed, course = pl.col("speed"), pl.col("course")
     return Reports(
@@ -72,6 +74,13 @@ def read_reports(paths: Sequence[Path], boxes: list[Box], time: datetime, utc_of
         [note for file in files for note in file.notes],
         [file.contents(time + timedelta(hours=utc_offset_h)) for file in files],
     )
+
+
+def _of_the_day(paths: Sequence[Path], time: datetime) -> Sequence[Path]:
+    """In an archive of files named by their days, one of which is the scene's, the far days need not be read."""
+    days = {path: "".join(named.groups()) for path in paths if (named := DAY_IN_NAME.search(path.name))}
+    near = [f"{time + timedelta(hours=hours):%Y%m%d}" for hours in (0, -MOST_HOURS_OFF - 1, MOST_HOURS_OFF + 1)]
+    return [path for path in paths if days.get(path, near[0]) in near] if near[0] in days.values() else paths
 
 
 @dataclass

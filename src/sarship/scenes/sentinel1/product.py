@@ -11,11 +11,11 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from sarship.errors import SarshipError
-from sarship.files import walk
+from sarship.files import MAX_XML_BYTES, walk
 
 MANIFEST = "manifest.safe"
 HEADER_BYTES = 2048
-MAX_XML_BYTES = 64 << 20  # real ones have under 3 MB
+MAX_FILES, MAX_BYTES = 2000, 32 << 30  # real ones have under 100 and 8 GB
 HEADER = re.compile(rb"<(product|calibration|noise|rfi)[ >].*?<productType>(\w+)<.*?<polarisation>(\w\w)<", re.DOTALL)
 
 
@@ -36,6 +36,10 @@ class Product:
                 self._sizes = {
                     each.filename: each.file_size for each in archive.infolist() if "/." not in f"/{each.filename}"
                 }
+        if len(self._sizes) > MAX_FILES or sum(self._sizes.values()) > MAX_BYTES:
+            raise SarshipError(
+                f"{self.path} is no real product: it holds over {MAX_FILES} files or {MAX_BYTES >> 30} GB."
+            )
         self._xml: dict[tuple[str, str], str] = {}  # by root element and polarisation
         for name in self._sizes:
             if "annotation" in PurePosixPath(name).parts and name.lower().endswith(".xml"):
@@ -121,5 +125,12 @@ class Product:
     def _damage(self) -> Iterator[None]:
         try:
             yield
-        except (zipfile.BadZipFile, zlib.error, EOFError, ElementTree.ParseError) as error:
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            ElementTree.ParseError,
+            NotImplementedError,
+            RuntimeError,
+        ) as error:
             raise SarshipError(f"{self.path} is truncated or damaged ({error}). Download it again.") from error

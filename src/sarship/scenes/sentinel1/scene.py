@@ -1,6 +1,7 @@
 """A Sentinel-1 GRD product as a `Scene`."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -90,10 +91,6 @@ class Sentinel1Scene(Scene):
     def describe(self) -> dict[str, Any]:
         return super().describe() | self._facts
 
-    def close(self) -> None:
-        for raster in self.__dict__.pop("_rasters", ()):
-            raster.close()
-
     @cached_property
     def _rasters(self) -> list[Any]:
         """Opened on first use, so that `info` needs no pixels."""
@@ -101,7 +98,10 @@ class Sentinel1Scene(Scene):
             raise SarshipError(
                 f"{self.product.path} has no pixels: its measurement TIFFs are absent or empty. Download it again."
             )
-        rasters = [open_raster(source, self.product.path, damaged=True) for source in self._sources.values()]
+        rasters = [
+            self.held.enter_context(closing(open_raster(source, self.product.path, damaged=True)))
+            for source in self._sources.values()
+        ]
         if any(raster.shape != (self.height, self.width) for raster in rasters):
             raise SarshipError(
                 f"{self.product.path} is damaged: its TIFFs do not have the size that its annotation states."

@@ -1,0 +1,1 @@
+"""Many scenes: workers, stored results, merging, and the register of fixed structures."""
