@@ -60,6 +60,7 @@ class ModelCard:
     margin_px: int  # the context it needs on each side of a ship's centre
     threshold: float
     scaling: Scaling = field(default_factory=Scaling)
+    mirrored: bool = False  # what it finds is looked at in a mirror too, and the two answers are averaged
     parameters: int = 0
     gflops: float = 0.0  # at 640 x 640
     trained: dict[str, Any] = field(default_factory=dict)  # data, recipe and validation scores

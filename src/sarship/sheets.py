@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -18,7 +19,7 @@ from xopen import xopen
 
 from sarship.errors import SarshipError
 
-BLOCK_BYTES = 24 << 20
+BLOCK_BYTES, LONGEST_LINE = 16 << 20, 1 << 16
 HEADER_WITHIN_LINES = 50
 SEPARATORS = ",;\t|"
 LONGITUDE = ("longitude", "lon", "long", "lng", "lond", "londd", "detectlon", "x")
@@ -111,9 +112,13 @@ def _blocks(path: Path, file: IO[bytes]) -> Iterator[bytes]:
         block = file.read(BLOCK_BYTES).removeprefix(b"\xef\xbb\xbf")
         if b"\n" not in block and len(block) < BLOCK_BYTES:
             block = block.replace(b"\r", b"\n")
-        yield block + file.readline(1 << 16)
-        while block := file.read(BLOCK_BYTES):
-            yield block + file.readline(1 << 16)
+        with ThreadPoolExecutor(1) as reader:  # the next block is unpacked while this one is parsed
+            block += file.readline(LONGEST_LINE)
+            while True:
+                ahead = reader.submit(lambda: file.read(BLOCK_BYTES) + file.readline(LONGEST_LINE))
+                yield block
+                if not (block := ahead.result()):
+                    return
     except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise _damaged(path, error) from error
 
@@ -171,12 +176,15 @@ def _lacks(path: Path, required: Names, found: Mapping[str, object]) -> SarshipE
 
 def _rows(block: bytes, separator: str, width: int, places: dict[str, int]) -> pl.DataFrame:
     def parse(lines: bytes) -> pl.DataFrame:
-        header = separator.join(map(str, range(width))).encode() + b"\n"
         table = pl.read_csv(
-            header + lines,
+            lines,
+            has_header=False,
+            schema=dict.fromkeys(map(str, range(width)), pl.String),
+            missing_columns="insert",
+            extra_columns="ignore",
+            raise_if_empty=False,
             columns=sorted(set(places.values())),
             separator=separator,
-            infer_schema=False,
             encoding="utf8-lossy",
             truncate_ragged_lines=True,
         )

@@ -50,6 +50,13 @@ def test_a_bright_thing_amid_land_just_inside_the_coast_is_set_aside(tmp_path):
     assert (len(ships), ships.rejected.reason.tolist()) == (0, ["on land: by land.geojson"])
 
 
+def test_an_islet_that_looks_like_a_ship_is_set_aside(tmp_path):
+    scene = scene_at(tmp_path / "a.tif", -33, 45)
+    ships = Detector(land=shapes(tmp_path / "land.geojson", scene, (612, 196, 628, 204))).detect(scene)
+    made.assert_ships_at(ships, SHIPS[::2])
+    assert ships.rejected.reason.tolist() == ["on land: an islet of land.geojson"]
+
+
 def test_a_lake_is_never_a_quiet_zero(command, tmp_path):
     scene = scene_at(tmp_path / "michigan.tif", -87, 43.5)
     status, _, err = command("detect", scene, "-o", "ships.csv")

@@ -16,7 +16,7 @@ LIST_SUFFIXES = (".txt", ".lst", ".list")
 def batch_inputs(inputs: Iterable[str | os.PathLike[str]]) -> dict[str, Path | Url]:
     """Each scene by name. A listed file that is absent stays among them, to fail alone."""
     given = []
-    for each in map(os.fspath, inputs):
+    for each in (os.fspath(each) for each in inputs):
         if not Url.of(each) and each.lower().endswith(LIST_SUFFIXES) and Path(each).is_file():
             lines = (line.strip().strip('"') for line in read_text(Path(each)).splitlines())
             given += [

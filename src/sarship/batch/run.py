@@ -114,7 +114,8 @@ def run_batch(
 
 def _settled(options: dict[str, Any], stated: dict[str, Any], *, check: bool) -> tuple[dict[str, Any], dict[str, Any]]:
     """The options as a worker in another folder can take them, and all in them that decides a result."""
-    detector = Detector(**options | ({} if check else {"device": "cpu"}), threads=1)  # a bad option is told once
+    here: dict[str, Any] = options | ({} if check else {"device": "cpu"})  # a cluster may have the GPU
+    detector = Detector(**here, threads=1)  # a bad option is told once
     model = str(options.get("model", "default"))
     weights = None if model == "cfar" else find_model(model)
     files = {name: [path.absolute() for path in paths] for name, paths in detector.chart.files.items()}
@@ -161,7 +162,7 @@ def _searched(
 
 
 def _status(names: list[str], done: dict[str, Detections], failures: dict[str, str], paths: dict[str, Path]) -> Table:
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for name in names:
         if name in failures:
             rows.append((name, "failed", "", None, failures[name], ""))

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from sarship.maritime.chart import INLAND, SHORE
 from sarship.scaling import block_means
 from sarship.scenes.scene import Scene
 from sarship.scenes.window import CELL_PX, Window
@@ -18,9 +19,10 @@ SMOOTH_CELLS = 8  # a side
 class Maps:
     """Cells of `CELL_PX`. Tiles write them from several threads."""
 
-    def __init__(self, scene: Scene, inland: NDArray | None, of_interest: NDArray | None, *, overview: bool) -> None:
+    def __init__(self, scene: Scene, land: NDArray | None, of_interest: NDArray | None, *, overview: bool) -> None:
         shape = scene.extent.cells[2:]
-        self.inland = np.zeros(shape, bool) if inland is None else inland
+        self._land = np.zeros(shape, np.uint8) if land is None else land
+        self.inland = self._land == INLAND
         self.of_interest = np.ones(shape, bool) if of_interest is None else of_interest
         self.wanted = self.of_interest & ~self.inland
         self.data = np.zeros(shape, bool)
@@ -35,6 +37,11 @@ class Maps:
     def searched(self) -> NDArray:
         return self.wanted & self.data
 
+    def wanted_in(self, tile: Window, band: int) -> NDArray:
+        """The shore takes most of a coastal scene's time, and a ship there is plain in any one polarisation."""
+        cells = tile.cells.slices
+        return self.wanted[cells] & (self._land[cells] != SHORE) if band else self.wanted[cells]
+
     def to_read(self, scene: Scene, reach_px: int) -> Window | None:
         """The part of the scene that holds the area of interest and `reach_px` of rows around it."""
         if self.overview is not None:
@@ -44,12 +51,15 @@ class Maps:
         left, top, width, height = (CELL_PX * each for each in cv2.boundingRect(self.of_interest.view(np.uint8)))
         return Window(top - reach_px, left, height + 2 * reach_px, width)
 
-    def draw(self, tile: Window, own: Window, band: int, amplitude: NDArray) -> None:
+    def draw(self, tile: Window, own: Window, band: int, amplitude: NDArray, fours: NDArray | None) -> None:
+        """`fours` are the means of 4 x 4 pixels, if the screen has them already."""
         cells = tile.cells.slices
         self.data[cells][amplitude[::CELL_PX, ::CELL_PX] > 0] = True
         inland = band == 0 and self.inland[cells].any()
         coarse = band == 0 and self.overview is not None and self.factor >= 4
-        fours = block_means(amplitude, 4) if self.peaks is not None or inland or coarse else amplitude
+        if fours is None:  # by halves, which OpenCV does far faster
+            needed = self.peaks is not None or inland or coarse
+            fours = block_means(block_means(amplitude, 2), 2) if needed else amplitude
         if self.peaks is not None:
             peaks = cv2.dilate(fours, np.ones((4, 4)), anchor=(0, 0))[::4, ::4]
             _put(self.peaks[band], tile, own, CELL_PX, peaks)

@@ -10,16 +10,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from sarship.detection.tiles import windows_around
 from sarship.scaling import LEVEL_BLOCK_PX, block_means, level_floor, level_of_blocks
 from sarship.scenes.window import CELL_PX, Window
 
-GRID_PX = 32  # windows start on the network's own grid, so it sees a ship just as it does in a whole tile
 # For means over 2, 4 and 8 px: the bar in standard deviations, and its ceiling as a ratio of amplitudes.
 BARS = {2: (6.4, 2.9), 4: (5.9, 2.45), 8: (5.9, 2.15)}
 LOWEST_BAR = 1.1
 BLOB_RATIO = 2.5
-WINDOW_SIDES_PX = (96, 128, 192, 320, 512)  # few, since the engine prepares anew for each shape
-WHOLE_TILE_SHARE = 0.75  # past this share of a tile, windows cost more than the tile
 
 
 class Screen:
@@ -33,39 +31,20 @@ class Screen:
         if any(ragged):
             amplitude = cv2.copyMakeBorder(amplitude, 0, ragged[0], 0, ragged[1], cv2.BORDER_REFLECT)
         self._amplitude, self._halved = amplitude, block_means(amplitude, 2)
-        self._means: dict[int, NDArray] = {2: self._halved.astype(np.float32, copy=False)}
+        self.means: dict[int, NDArray] = {2: self._halved.astype(np.float32, copy=False)}
         for side in (4, 8, CELL_PX):
-            self._means[side] = block_means(self._means[side // 2], 2)
-        blocks, count = self._means[LEVEL_BLOCK_PX], CELL_PX // LEVEL_BLOCK_PX
+            self.means[side] = block_means(self.means[side // 2], 2)
+        blocks, count = self.means[LEVEL_BLOCK_PX], CELL_PX // LEVEL_BLOCK_PX
         water = blocks if wanted.all() else blocks[wanted.repeat(count, 0).repeat(count, 1)]
         self.level = level_of_blocks(water, self._floor) or level_of_blocks(blocks, self._floor)
 
     def windows(self, margin_px: int) -> list[Window]:
         """Windows that hold all that passes the screen with `margin_px` around it, or else the whole tile."""
-        passed = self._passed() & self._wanted
-        if not passed.any():
-            return []
-        reach = math.ceil(margin_px / CELL_PX)
-        grown = cv2.dilate(passed.view(np.uint8), np.ones((2 * reach + 1,) * 2))
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(grown)
-        windows: list[Window] = []
-        for label, blob in enumerate(stats[1:, :4] * CELL_PX, 1):
-            # One window around a blob, unless it is a thin chain of peaks, which is cheaper with one for each.
-            joint = self._window(*blob.tolist())
-            squares = {(row // 2, col // 2) for row, col in np.argwhere(passed & (labels == label)).tolist()}
-            side = GRID_PX + 2 * margin_px
-            if len(squares) * side**2 >= joint.area:
-                windows.append(joint)
-            else:
-                windows += [
-                    self._window(GRID_PX * col - margin_px, GRID_PX * row - margin_px, side, side)
-                    for row, col in squares
-                ]
-        return windows if sum(window.area for window in windows) < WHOLE_TILE_SHARE * self._tile.area else [self._tile]
+        return windows_around(self._passed() & self._wanted, margin_px, self._tile)
 
     def has_blob(self, length_px: int) -> bool:
         """Whether something at least this long stands clear of the sea."""
-        bright = self._means[LEVEL_BLOCK_PX] > BLOB_RATIO * self.level
+        bright = self.means[LEVEL_BLOCK_PX] > BLOB_RATIO * self.level
         if np.count_nonzero(bright) * LEVEL_BLOCK_PX < length_px:
             return False
         stats = cv2.connectedComponentsWithStats(bright.view(np.uint8))[2][1:]
@@ -73,10 +52,10 @@ class Screen:
 
     def _passed(self) -> NDArray:
         # The median ignores ships, and taking the darkest neighbour lets the rim of anything larger stand out.
-        local = cv2.erode(cv2.medianBlur(self._means[CELL_PX], 5), np.ones((3, 3)))
+        local = cv2.erode(cv2.medianBlur(self.means[CELL_PX], 5), np.ones((3, 3)))
         passed = np.zeros(local.shape, bool)
         for side, (sigmas, ceiling) in BARS.items():
-            means, count = self._means[side], CELL_PX // side
+            means, count = self.means[side], CELL_PX // side
             ratio = min(max(1 + sigmas * _spread(means, 64 // side), LOWEST_BAR), ceiling)
             if side == 2:  # sliding, since a boat that straddles four blocks would lose 3 dB
                 means = self._best_of_four_phases()
@@ -94,10 +73,6 @@ class Screen:
             np.maximum(part, shifted, out=part)
         return best
 
-    def _window(self, left: int, top: int, width: int, height: int) -> Window:
-        (top, height), (left, width) = _span(top, height, self._tile.height), _span(left, width, self._tile.width)
-        return Window(top, left, height, width)
-
 
 def _spread(means: NDArray, side: int) -> float:
     """Standard deviation over mean in the plainer of the blocks of `side`, sampled on every other row of blocks."""
@@ -106,12 +81,3 @@ def _spread(means: NDArray, side: int) -> float:
     mean, square = block_means(sample, side), block_means(np.square(sample, dtype=np.float64), side)
     ratios = np.sort(square[mean > 0] / np.square(mean[mean > 0], dtype=np.float64))
     return math.sqrt(max(ratios[len(ratios) // 3] - 1, 0)) if ratios.size else 0.0
-
-
-def _span(start: int, length: int, limit: int) -> tuple[int, int]:
-    """A span on the grid, of a standard length, around the given one and inside 0 to `limit`."""
-    first, end = start // GRID_PX * GRID_PX, math.ceil((start + length) / GRID_PX) * GRID_PX
-    side = next((side for side in WINDOW_SIDES_PX if side >= end - first), limit)
-    first -= (side - (end - first)) // (2 * GRID_PX) * GRID_PX
-    first = max(min(first, math.ceil((limit - side) / GRID_PX) * GRID_PX), 0)
-    return first, min(side, limit - first)

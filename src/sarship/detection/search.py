@@ -14,8 +14,8 @@ from sarship import boxes
 from sarship.detection.candidates import PART_AREA, PART_INSIDE, Candidates, merge_views
 from sarship.detection.finders import Finder
 from sarship.detection.maps import Maps
-from sarship.detection.screen import GRID_PX, Screen
-from sarship.detection.tiles import TILE_PX, cover, read_tiles, tile_spans
+from sarship.detection.screen import Screen
+from sarship.detection.tiles import GRID_PX, TILE_PX, cover, read_tiles, tile_spans
 from sarship.progress import Progress
 from sarship.scaling import block_means, peak_power, sea_level
 from sarship.scenes.chip import Chip
@@ -100,18 +100,18 @@ class Search:
 
     def _search_tile(self, tile: Window, stored: NDArray) -> _Tally:
         margin, tally = self.finder.margin_px, _Tally()
-        own, wanted = self._inside(tile, margin), self.maps.wanted[tile.cells.slices]
+        own = self._inside(tile, margin)
         for band, amplitude in enumerate(self.scene.amplitude(stored, tile)):
-            self.maps.draw(tile, own, band, amplitude)
-            if not wanted.any():
-                continue
-            darkest, brightest = amplitude.min(), amplitude.max()
+            wanted = self.maps.wanted_in(tile, band)
+            darkest, brightest = (amplitude.min(), amplitude.max()) if wanted.any() else (0, 0)
+            screen = Screen(amplitude, wanted) if darkest < brightest else None
+            self.maps.draw(tile, own, band, amplitude, screen.means[4] if screen else None)
             # One value throughout is fill, except that black water in 8 bits can stretch for tiles.
             if darkest < brightest or (amplitude.dtype == np.uint8 and darkest == 1):
                 data_px = own.area if darkest else np.count_nonzero(amplitude[own.moved(-tile.top, -tile.left).slices])
                 tally.data_px = max(tally.data_px, round(data_px * self.maps.wanted[own.cells.slices].mean()))
-            if darkest < brightest:
-                tally.add(self._search_band(tile, band, amplitude, Screen(amplitude, wanted)))
+            if screen:
+                tally.add(self._search_band(tile, band, amplitude, screen))
         return tally
 
     def _search_band(self, tile: Window, band: int, amplitude: NDArray, screen: Screen) -> _Tally:

@@ -87,7 +87,7 @@ class Survey:
             seconds=time.perf_counter() - started,
             notes=tuple(self._notes),
             settings=settings,
-            time=scene.time and scene.time.isoformat(),
+            time=scene.time.isoformat() if scene.time else None,
         )
         pictures = {} if maps.overview is None else {scene.name: self._pictures(maps.overview)}
         return Detections(kept, [summary], self._class_names, {"rejected": every[aside], **self._beside}, pictures)
@@ -118,14 +118,16 @@ class Survey:
         if not radar or self._maps.peaks is None:
             return
         ghost_rows = radar.ghost_m(self._colrow) / np.linalg.norm(ground.steps(self._colrow)[:, 1], axis=1)
-        for nth, row in enumerate(ghosts.ghost_sources(ships.xyxy, ships.band, ghost_rows, self._maps.peaks)):
+        for nth, row in enumerate(
+            ghosts.ghost_sources(ships.xyxy, ships.chip, ships.band, ghost_rows, self._maps.peaks)
+        ):
             if row == row:
                 self._reason[nth] = f"azimuth ghost: of something far brighter near row {row:.0f}"
             elif ghosts.is_interference(ships.chip[nth], ships.xyxy[nth]):
                 self._reason[nth] = "interference: part of a streak along the rows"
 
     def _hold_against_the_chart(self, ground: Ground) -> None:
-        from sarship.maritime.land import shore_m
+        from sarship.maritime.land import BY_ISLET_M, on_islet, shore_m
         from sarship.maritime.waters import afloat
 
         if land := self._chart.land:
@@ -134,6 +136,8 @@ class Survey:
             for nth in np.flatnonzero(away_m < 0):
                 if not afloat(ships.chip[nth], ships.xyxy[nth], -away_m[nth]):
                     self._reason[nth] = f"on land: by {land.name}"
+            near = np.flatnonzero(away_m < BY_ISLET_M)
+            self._reason[near[on_islet(land, ground, self._lonlat[near])]] = f"on land: an islet of {land.name}"
         if structures := self._chart.structures:
             self._reason[structures.at(ground, self._lonlat)] = f"{KNOWN}: in {structures.name}"
 

@@ -1,15 +1,20 @@
-"""Cutting a scene into overlapping tiles, read once in bands of rows."""
+"""Cutting a scene into overlapping tiles, read once in bands of rows, and a tile into windows."""
 
+import math
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from sarship.scenes.scene import Scene
-from sarship.scenes.window import Window
+from sarship.scenes.window import CELL_PX, Window
 
 TILE_PX = 1088  # one sea level holds for a tile, and the overlap costs an eighth
 BAND_BYTES = 64 << 20  # for each polarisation; a wider scene is read in several swaths, so memory stays level
+GRID_PX = 32  # windows start on the network's own grid, so it sees a ship just as it does in a whole tile
+WINDOW_SIDES_PX = (96, 128, 192, 320, 512)  # few, since the engine prepares anew for each shape
+WHOLE_TILE_SHARE = 0.75  # past this share of a tile, windows cost more than the tile
 
 Span = tuple[int, int]  # start and length
 
@@ -25,6 +30,41 @@ def cover(area: Window, side: int, margin: int) -> list[Window]:
 
 def _spans(length: int, side: int, margin: int) -> list[Span]:
     return [(start, min(side, length - start)) for start in range(0, max(length - 2 * margin, 1), side - 2 * margin)]
+
+
+def windows_around(cells: NDArray, margin_px: int, tile: Window) -> list[Window]:
+    """Windows that hold the true `cells` of a tile with `margin_px` around them, or else the whole tile."""
+    if not cells.any():
+        return []
+
+    def window(left: int, top: int, width: int, height: int) -> Window:
+        (top, height), (left, width) = _standard(top, height, tile.height), _standard(left, width, tile.width)
+        return Window(top, left, height, width)
+
+    reach, side = math.ceil(margin_px / CELL_PX), GRID_PX + 2 * margin_px
+    grown = cv2.dilate(cells.view(np.uint8), np.ones((2 * reach + 1,) * 2))
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(grown)
+    windows: list[Window] = []
+    for label, blob in enumerate(stats[1:, :4] * CELL_PX, 1):
+        # One window around a blob, unless it is a thin chain of peaks, which is cheaper with one for each.
+        joint = window(*blob.tolist())
+        squares = {(row // 2, col // 2) for row, col in np.argwhere(cells & (labels == label)).tolist()}
+        if len(squares) * side**2 >= joint.area:
+            windows.append(joint)
+        else:
+            windows += [
+                window(GRID_PX * col - margin_px, GRID_PX * row - margin_px, side, side) for row, col in squares
+            ]
+    return windows if sum(each.area for each in windows) < WHOLE_TILE_SHARE * tile.area else [tile]
+
+
+def _standard(start: int, length: int, limit: int) -> Span:
+    """A span on the grid, of a standard length, around the given one and inside 0 to `limit`."""
+    first, end = start // GRID_PX * GRID_PX, math.ceil((start + length) / GRID_PX) * GRID_PX
+    side = next((side for side in WINDOW_SIDES_PX if side >= end - first), limit)
+    first -= (side - (end - first)) // (2 * GRID_PX) * GRID_PX
+    first = max(min(first, math.ceil((limit - side) / GRID_PX) * GRID_PX), 0)
+    return first, min(side, limit - first)
 
 
 def tile_spans(scene: Scene, area: Window, margin: int) -> tuple[list[Span], list[Span]]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sarship.maritime.land import Land
 
 Named = str | os.PathLike[str]
+SHORE, INLAND = 1, 2
 AIS_MARGIN_M = 50_000.0  # reports this far outside a scene still show that a receiver was listening
 WIDEST_SCENE_M = 4_000_000.0  # from its centre; past this the flat map, and so the land mask, does not hold
 
@@ -70,7 +71,7 @@ class Chart:
         return LandFile(self._land) if isinstance(self._land, Path) else Coastline() if self._land == "auto" else None
 
     def cells(self, scene: Scene) -> tuple[NDArray | None, NDArray | None]:
-        """The scene's cells that lie inland, and those in the area of interest; None where nothing is known."""
+        """The scene's `land_cells`, and those in the area of interest; None where nothing is known."""
         needs = {
             "--aoi": self._aoi is not None,
             "--exclude": self.structures,
@@ -82,11 +83,11 @@ class Chart:
             return None, None
         if scene.ground.radius_m > WIDEST_SCENE_M:
             raise SarshipError(f"{scene.name} is georeferenced over half the Earth. Mend its CRS or transform.")
-        from sarship.maritime.waters import inland_cells, interest_cells
+        from sarship.maritime.waters import interest_cells, land_cells
 
         shape = scene.extent.cells.height, scene.extent.cells.width
         return (
-            inland_cells(scene.ground, shape, self.land) if self.land else None,
+            land_cells(scene.ground, shape, self.land) if self.land else None,
             None if self._aoi is None else interest_cells(scene.ground, shape, self._aoi),
         )
 

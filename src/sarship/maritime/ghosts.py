@@ -1,5 +1,6 @@
 """What only looks like a ship in a radar's own geometry: azimuth ghosts, and radio interference."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,33 +17,34 @@ STREAK_RATIO, STREAK_SPAN_PX = 1.35, 24  # interference raises the rows' median 
 OVER_STREAK_RATIO = 2.0  # and a ship in it, or one whose own sidelobes it is, stands this far over its brightest
 
 
-def ghost_sources(xyxy: NDArray, band: NDArray, ghost_rows: NDArray, peaks: NDArray) -> NDArray:
+def ghost_sources(xyxy: NDArray, chips: NDArray, band: NDArray, ghost_rows: NDArray, peaks: NDArray) -> NDArray:
     """For each box, the row of the bright thing that it is a ghost of, or NaN.
 
     `peaks` is (polarisations, rows, cols): the brightest mean of 4 x 4 pixels in each cell.
     """
-    centres, count = boxes.centres(xyxy), len(xyxy)
-    own = np.stack([_brightest(plane, xyxy) for plane in peaks])
-    sources = np.full(count, np.nan)
+    centres, count, sources = boxes.centres(xyxy), len(xyxy), np.full(len(xyxy), np.nan)
+    own = np.array(
+        [
+            cv2.blur(over_sea(chip.part(box, 0)[0]), (4, 4)).max() * chip.level
+            for chip, box in zip(chips, xyxy, strict=True)
+        ]
+    )
     for order, fainter_db in ORDERS.items():
         place = centres + order * ghost_rows[:, None] * [0, 1]
         slack = np.column_stack([np.full(count, ACROSS_PX), ALONG_PX + ALONG_SHARE * abs(order) * ghost_rows])
+        area, least = np.hstack([place - slack, place + slack]), own * 10 ** (fainter_db / 20)
+        found = _brightest(peaks, band, area) > least * 10 ** (UNDER_ANYTHING_DB / 20)
         # The ghost is of the brightest part of a hull, which may be anywhere in its box.
-        first, second = boxes.overlapping_pairs(np.vstack([np.hstack([place - slack, place + slack]), xyxy]))
-        ghost, ship = np.minimum(first, second), np.maximum(first, second) - count
-        ghost, ship = ghost[(ghost < count) & (ship >= 0)], ship[(ghost < count) & (ship >= 0)]
-        outshone = own[band[ghost], ship] > own[band[ghost], ghost] * 10 ** ((UNDER_A_SHIP_DB + fainter_db) / 20)
-        there = np.stack([_brightest(plane, np.hstack([place - slack, place + slack])) for plane in peaks])
-        ratio = 10 ** ((UNDER_ANYTHING_DB + fainter_db) / 20)
-        found = there[band, np.arange(count)] > own[band, np.arange(count)] * ratio
-        found[ghost[outshone]] = True
+        pairs = np.sort(boxes.overlapping_pairs(np.vstack([area, xyxy])), axis=0)
+        ghost, ship = pairs[:, (pairs[0] < count) & (pairs[1] >= count)] - [[0], [count]]
+        found[ghost[_brightest(peaks, band[ghost], xyxy[ship]) > least[ghost] * 10 ** (UNDER_A_SHIP_DB / 20)]] = True
         sources = np.where(found & np.isnan(sources), place[:, 1], sources)
     return sources
 
 
-def _brightest(peaks: NDArray, xyxy: NDArray) -> NDArray:
-    cells = (xyxy // CELL_PX + [0, 0, 1, 1]).clip(0).astype(int).tolist()
-    return np.array([peaks[top:bottom, left:right].max(initial=0) for left, top, right, bottom in cells], float)
+def _brightest(peaks: NDArray, band: NDArray, xyxy: NDArray) -> NDArray:
+    cells = zip(band.tolist(), (xyxy // CELL_PX + [0, 0, 1, 1]).clip(0).astype(int).tolist(), strict=True)
+    return np.array([peaks[nth, top:bottom, left:right].max(initial=0) for nth, (left, top, right, bottom) in cells])
 
 
 def is_interference(chip: Chip, xyxy: NDArray) -> bool:

@@ -13,6 +13,7 @@ from sarship.maritime.areas import inside, read_polygons
 from sarship.maritime.coastline import polygons_of
 from sarship.scenes.ground import EARTH_RADIUS_M, METRES_A_DEGREE, Box, Ground, metres_between, to_unit_vectors
 
+ISLET_M, BY_ISLET_M = 800.0, 70.0
 NEAR_DEG = 0.25  # ships this near one another share the search for the nearest coast
 
 
@@ -73,6 +74,17 @@ def shore_m(land: Land, ground: Ground, lonlat: NDArray) -> NDArray:
     )
     nearest = shapely.shortest_line(lines[shapely.STRtree(lines).nearest(points)], points)
     return metres_between(ground.lonlat(shapely.get_coordinates(nearest)[::2]), lonlat) * np.where(ashore, -1, 1)
+
+
+def on_islet(land: Land, ground: Ground, lonlat: NDArray) -> NDArray:
+    """Which positions are on or by a piece of land so small that a radar shows it as it would a ship."""
+    found, points = np.zeros(len(lonlat), bool), shapely.STRtree(shapely.points(ground.xy(lonlat)))
+    for west, south in set(map(tuple, np.floor(lonlat).astype(int).tolist())):
+        polygons = land.square(west, south)
+        corners = shapely.bounds(polygons).reshape(-1, 2, 2)
+        islets = shapely.transform(polygons[metres_between(corners[:, 0], corners[:, 1]) < ISLET_M], ground.xy)
+        found[points.query(islets, "dwithin", BY_ISLET_M)[1]] = True
+    return found
 
 
 def _squares_with_nearest_coast(land: Land, lonlat: NDArray) -> NDArray:

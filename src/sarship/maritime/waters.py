@@ -8,6 +8,7 @@ import shapely
 from numpy.typing import NDArray
 
 from sarship.maritime.areas import within_180
+from sarship.maritime.chart import INLAND, SHORE
 from sarship.maritime.coastline import polygons_of
 from sarship.maritime.land import Land, land_in
 from sarship.scenes.chip import Chip, over_sea
@@ -17,19 +18,21 @@ from sarship.scenes.window import CELL_PX
 # The coastline's edges are some 300 m long and miss many basins, so this much of what it calls land is searched too.
 COAST_M = 500.0
 BESIDE_PX, WATER_SHARE, WATER_RATIO = 8, 0.25, 1.6  # so much of the ring around a moored ship is no brighter than this
+OVER_LAND_RATIO = 2.2
 WIDEST_RIM_CELLS = 1000
 SUBPIXEL_BITS = 4
 
 
-def inland_cells(ground: Ground, shape: tuple[int, int], land: Land) -> NDArray:
-    """The cells that lie more than `COAST_M` inside the land."""
+def land_cells(ground: Ground, shape: tuple[int, int], land: Land) -> NDArray:
+    """For each cell: 0 for open water, `SHORE` where it touches land, and `INLAND` past `COAST_M` inside it."""
     cell_m = CELL_PX * math.sqrt(ground.pixel_area_m2)
     rim = min(math.ceil(COAST_M / cell_m) + 2, WIDEST_RIM_CELLS)
     polygons = land_in(land, ground.boxes((rim + 1) * cell_m * 1.5))
     if not len(polygons):
-        return np.zeros(shape, bool)
-    depth = cv2.distanceTransform(painted(ground, polygons, shape, rim, CELL_PX), cv2.DIST_L2, 5)
-    return depth[rim:-rim, rim:-rim] > COAST_M / cell_m + 1
+        return np.zeros(shape, np.uint8)
+    cells = painted(ground, polygons, shape, rim, CELL_PX)
+    inland = cv2.distanceTransform(cells, cv2.DIST_L2, 5) > COAST_M / cell_m + 1
+    return np.where(inland, INLAND, SHORE * cv2.dilate(cells, np.ones((3, 3))))[rim:-rim, rim:-rim]
 
 
 def interest_cells(ground: Ground, shape: tuple[int, int], aoi: NDArray) -> NDArray:
@@ -39,13 +42,15 @@ def interest_cells(ground: Ground, shape: tuple[int, int], aoi: NDArray) -> NDAr
 
 
 def afloat(chip: Chip, xyxy: NDArray, inland_m: float) -> bool:
-    """Whether a ship that the coastline puts on land lies near enough the coast, and has water beside it."""
+    """Whether a ship that the coastline puts on land is near the coast, has water beside it, and outshines the land."""
     codes, box = chip.part(xyxy, BESIDE_PX)
-    water = cv2.blur(over_sea(codes), (3, 3)) < WATER_RATIO
-    beside = codes > 0
+    amplitude, beside = cv2.blur(over_sea(codes), (3, 3)), codes > 0
     left, top, right, bottom = box.clip(0).astype(int)
     beside[top : bottom + 1, left : right + 1] = False
-    return inland_m <= COAST_M and (water & beside).sum() >= WATER_SHARE * beside.sum()
+    land = amplitude[beside & (amplitude >= WATER_RATIO)]
+    hull = np.quantile(amplitude[top : bottom + 1, left : right + 1], 0.9)
+    wet = len(land) <= (1 - WATER_SHARE) * beside.sum()
+    return inland_m <= COAST_M and wet and (len(land) < 0.1 * beside.sum() or hull > OVER_LAND_RATIO * np.median(land))
 
 
 def painted(ground: Ground, polygons: NDArray, shape: tuple[int, int], rim: int, cell_px: int) -> NDArray:

@@ -92,12 +92,18 @@ def open_raster(source: str, path: Path | Url, *, damaged: bool = False) -> Data
 
 
 def read_window(
-    raster: DatasetReader, indexes: list[int], window: Window, path: Path | Url, *, mask_band: bool = False
+    raster: DatasetReader,
+    indexes: list[int],
+    window: Window,
+    path: Path | Url,
+    *,
+    mask_band: bool = False,
+    out: NDArray | None = None,
 ) -> NDArray:
     span = (window.top, window.bottom), (window.left, window.right)
     try:
         with rasterio.Env(**GDAL_OPTIONS):
-            stored = raster.read(indexes, window=span)
+            stored = raster.read(indexes, out, window=span)
             return (
                 np.concatenate([stored, raster.read_masks([1], window=span).astype(stored.dtype)])
                 if mask_band

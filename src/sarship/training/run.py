@@ -143,6 +143,7 @@ class Run:
             window_px,
             MARGIN_PX,
             FALLBACK_THRESHOLD,
+            mirrored=network.head_kind == "aligned",  # the other heads do not answer alike at mirrored cells
         )
         self.batches = Batches(Library(self._samples, dataset.offset_px, backgrounds), recipe, card.scaling, self.team)
         self._identity["mined"] = self._earlier.get("mined", []) if self._earlier else self._mine(progress)

@@ -34,7 +34,7 @@ OPTIONAL = {
 }
 DAY_IN_NAME = re.compile(r"^\D*(20\d\d)[-_]?(\d\d)[-_]?(\d\d)\D*$")
 HOUR_S = 3600
-MOST_HOURS_OFF, OFF_HOUR_REACH_S = 14, 360  # a little is kept of each other hour, to tell a clock in local time
+MOST_HOURS_OFF, OFF_HOUR_REACH_S = 14, 200  # a little is kept of each other hour, to tell a clock in local time
 EACH_SIDE, APART_S, APART_DEG = 5, 10, 0.2  # of a vessel in one place, this many reports are kept before and after
 THIN_AT_ROWS = 1_000_000
 NO_VESSELS = (

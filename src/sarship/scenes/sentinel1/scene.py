@@ -2,7 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -56,10 +56,17 @@ class Sentinel1Scene(Scene):
 
     def read_stored(self, window: Window) -> NDArray:
         # Side by side, since a zipped product takes as long as it takes to inflate.
-        with ThreadPoolExecutor(len(self._rasters)) as pool:
-            return np.concatenate(
-                list(pool.map(lambda each: read_window(each, [1], window, self.product.path), self._rasters))
-            )
+        stored = np.empty((len(self._rasters), 1, window.height, window.width), np.uint16)
+        first, *others = (
+            partial(read_window, each, [1], window, self.product.path, out=part)
+            for each, part in zip(self._rasters, stored, strict=True)
+        )
+        with ThreadPoolExecutor() as pool:
+            waiting = [pool.submit(read) for read in others]
+            first()
+        for each in waiting:
+            each.result()
+        return stored[:, 0]
 
     def amplitude(self, stored: NDArray, window: Window) -> NDArray:
         amplitude = super().amplitude(stored, window)
