@@ -44,14 +44,15 @@ class Sheet:
         if name not in self.header:
             return pl.Series(name, dtype=pl.Float64).extend_constant(None, len(self.rows))
         cells = self.rows[name]
+        if cells.dtype == pl.String and whole and self.separator != "," and self._has_decimal_commas:
+            cells = cells.str.replace_all(r"\.(\d{3})\b", "$1")
         values = cells.cast(pl.Float64, strict=False)
         if cells.dtype == pl.String and values.null_count() > cells.null_count():
-            cells = cells.str.replace_all(r"""[\s'"=°+]""", "").str.replace("\u2212", "-")
-            grouped = r"^\d{1,3}(,\d{3})+(\.\d+)?$" if self.separator == "," else r"^\d{1,3}([,.]\d{3}){2,}$"
+            cells = cells.str.normalize("NFKC").str.replace_all(r"""[\s'"=°+]""", "").str.replace("\u2212", "-")
             plain = cells.str.replace(",", ".", literal=True)
             if whole:
-                ungrouped = cells.str.replace_all("," if self.separator == "," else "[,.]", "")
-                plain = ungrouped.zip_with(cells.str.contains(grouped).fill_null(False), plain)
+                grouped = r"^\d{1,3}(,\d{3})+(\.\d+)?$" if self.separator == "," else r"^\d{1,3}(,\d{3}){2,}$"
+                plain = cells.str.replace_all(",", "").zip_with(cells.str.contains(grouped).fill_null(False), plain)
             values = plain.cast(pl.Float64, strict=False)
         return values.fill_nan(None)
 
@@ -66,6 +67,10 @@ class Sheet:
                     f"{self.path} has {cells.filter(bad)[0]!r} under {self.header[name]!r}, where a number must be."
                 )
         return values.to_numpy()
+
+    @property
+    def _has_decimal_commas(self) -> bool:
+        return any(cells.str.contains(r"\d,\d").any() for cells in self.rows.head(100) if cells.dtype == pl.String)
 
     def texts(self, name: str) -> NDArray:
         if name not in self.header:

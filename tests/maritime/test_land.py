@@ -11,6 +11,7 @@ import rasterio
 import shapely
 
 from sarship import Detector, SarshipError, open_scene
+from sarship.maritime.areas import read_geometries
 from sarship.maritime.coastline import Coastline
 from sarship.maritime.land import shore_m
 
@@ -140,6 +141,7 @@ def test_known_structures_are_set_aside_beside_the_ships(command, tmp_path, form
         ),
         ("land", "a.geojson", "{", "cannot be read"),
         ("land", "a.geojson", "<OGRVRTDataSource></OGRVRTDataSource>", "points at other data"),
+        ("exclude", "a.geojson", '{"type": "Feature", "geometry": {"type": "Dot", "coordinates": [1, 2]}}', "no shape"),
         ("exclude", "a.csv", "name,lat\nx,1\n", "no column for longitude"),
         ("exclude", "a.csv", "lon,lat\n1,north\n", "'north' under 'lat'"),
     ],
@@ -147,6 +149,10 @@ def test_known_structures_are_set_aside_beside_the_ships(command, tmp_path, form
 def test_a_bad_area_file_is_named_with_its_cause(tmp_path, option, name, text, message):
     with pytest.raises(SarshipError, match=message):
         Detector("cfar", **{option: made.write_text(tmp_path / name, text)})
+
+
+def test_a_point_between_thousands_is_no_decimal_point_beside_decimal_commas(tmp_path):
+    assert read_geometries(made.write_text(tmp_path / "a.csv", "lon;lat;radius_m\n1,5;2;1.500\n"))[1] == [1500]
 
 
 def test_an_area_needs_a_place_and_four_numbers():

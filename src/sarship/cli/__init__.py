@@ -1,5 +1,7 @@
 """The `sarship` command. Each subcommand imports the library only when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -43,9 +45,19 @@ def _root(
     """Find ships in radar (SAR) satellite images."""
 
 
+def _start_lean(command: list[str]) -> None:
+    """In a process of our own. One chip's time is nearly all start-up, and these save a third of it."""
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    atexit.register(gc.freeze)  # nor need they be searched for any at the end
+    if command and command[0] in ("detect", "demo", "batch", "eval"):
+        sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]  # the converter, which OpenVINO can do without
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show is no reason to fail
         sys.stdout.reconfigure(errors="backslashreplace")
+    if arguments is None:
+        _start_lean(sys.argv[1:2])
     try:
         app(arguments, prog_name="sarship")
     except SarshipError as error:

@@ -1,5 +1,6 @@
 """Areas and places that users give: `--aoi`, `--land FILE` and `--exclude`."""
 
+import logging
 import os
 import re
 import warnings
@@ -21,6 +22,8 @@ POINTS_ELSEWHERE = re.compile(rb"<OGR|WFS_Capabilities|gdal_streamed_alg")
 STRUCTURE_M = 150.0  # a detection this near a known structure is that structure, unless its `radius_m` says otherwise
 
 Aoi = str | os.PathLike[str] | Sequence[float]
+
+logger = logging.getLogger("sarship")
 
 
 def read_aoi(aoi: Aoi) -> NDArray:
@@ -79,6 +82,12 @@ def read_geometries(path: Path) -> tuple[NDArray, NDArray]:
         )
     geometries, radius_m = (_read_table if path.suffix.lower() in TABLE_SUFFIXES else _read_vectors)(path)
     there = ~shapely.is_missing(geometries) & ~shapely.is_empty(geometries)
+    if not there.any() and path.suffix.lower() in VECTOR_SUFFIXES:
+        raise SarshipError(f"{path} holds no shape that can be read. Check its geometry types and coordinates.")
+    if not there.all():
+        logger.warning(
+            "%d of the features of %s have no shape that can be read, and are left out.", (~there).sum(), path
+        )
     geometries, radius_m = geometries[there], radius_m[there]
     if not (np.abs(shapely.bounds(geometries)) <= [360, 90.001] * 2).all():
         raise SarshipError(
