@@ -114,20 +114,27 @@ def opensarship(bench: Bench) -> dict:
     }
 
 
-def dimmed(bench: Bench) -> dict:
-    """Real ships at 10-14 dB, each set five times in the simulated reference sea."""
+def sown(bench: Bench, sea: Sea, contrast_db: tuple[float, float], copies: int) -> tuple[NDArray, NDArray, NDArray]:
+    """Simulated sea with real ships set in it: its amplitude, and their places and contrasts."""
     rng, echoes = np.random.default_rng(0), []
     for name, middle in bench.chips():
         power = sarship.open_scene(bench.data / "opensarship/amplitude" / name).read()[-1].astype(np.float32) ** 2
         rows, cols = np.indices(power.shape) + 0.5
         own = np.maximum(power - np.median(power), 0) * (np.hypot(cols - middle[0], rows - middle[1]) < 25)
-        echoes += [Echo.normalised(own, np.tile(middle, 2))] * 5
-    power = REFERENCE_SEA.power(rng, (SCENE_SIDE_PX, SCENE_SIDE_PX))
+        echoes += [Echo.normalised(own, np.tile(middle, 2))] * copies
+    power = sea.power(rng, (SCENE_SIDE_PX, SCENE_SIDE_PX))
     berths = rng.permutation(np.argwhere(np.ones((SCENE_SIDE_PX // 160,) * 2)))[: len(echoes)]
     points, median = 160 * (berths + rng.uniform(0.3, 0.7, berths.shape)), float(np.median(power))
-    for echo, (col, row) in zip(echoes, points, strict=True):
-        echo.add_to(power, (col, row), gain_for(rng.uniform(10, 14), median))
-    scores = best_scores(bench.detector.detect(np.sqrt(power) * 60), points)
+    contrasts_db = rng.uniform(*contrast_db, len(echoes))
+    for echo, colrow, contrast in zip(echoes, points, contrasts_db, strict=True):
+        echo.add_to(power, colrow, gain_for(contrast, median))
+    return np.sqrt(power) * 60, points, contrasts_db
+
+
+def dimmed(bench: Bench) -> dict:
+    """Real ships at 10-14 dB, each set five times in the simulated reference sea."""
+    amplitude, points, _ = sown(bench, REFERENCE_SEA, (10, 14), copies=5)
+    scores = best_scores(bench.detector.detect(amplitude), points)
     return {"ships": len(scores), "found": bench.at_thresholds(lambda t: percent((scores >= t).mean()))}
 
 

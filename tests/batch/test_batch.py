@@ -83,6 +83,10 @@ def test_a_folder_that_is_not_a_batchs_own_or_is_in_use_is_left_alone(scenes, tm
     made.write_text(tmp_path / "mine/ships.csv", "my own")
     with pytest.raises(sarship.SarshipError, match="no batch wrote it"):
         sarship.run_batch(scenes, tmp_path / "mine")
+    register = made.write_text(tmp_path / "out/structures.csv", "lon,lat\n1,2\n")
+    (tmp_path / "out" / LOCK).touch()
+    with pytest.raises(sarship.SarshipError, match="is an input"):
+        sarship.run_batch(scenes, tmp_path / "out", exclude=register)
     with exclusive(tmp_path / "out" / LOCK, wait_s=0), pytest.raises(sarship.SarshipError, match="another sarship"):
         sarship.run_batch(scenes, tmp_path / "out")
 

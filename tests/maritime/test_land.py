@@ -61,7 +61,7 @@ def test_an_islet_that_looks_like_a_ship_is_set_aside(tmp_path):
 def test_a_lake_is_never_a_quiet_zero(command, tmp_path):
     scene = scene_at(tmp_path / "michigan.tif", -87, 43.5)
     status, _, err = command("detect", scene, "-o", "ships.csv")
-    assert (status, "no water searched" in err, "lakes" in err, "--land none" in err) == (0, True, True, True)
+    assert (status, "no water searched" in err, "Lakes" in err, "--land none" in err) == (0, True, True, True)
     assert not Path("ships.searched.csv").exists()
     made.assert_ships_at(Detector(land="none").detect(scene), SHIPS)
 
@@ -69,7 +69,7 @@ def test_a_lake_is_never_a_quiet_zero(command, tmp_path):
 def test_smooth_water_inland_of_a_searched_coast_is_pointed_out(tmp_path, detector):
     (summary,) = detector.detect(scene_at(tmp_path / "a.tif", -1.28, 44.4)).scenes  # the Landes, a straight coast
     assert summary.searched_px > 0
-    assert "as smooth as open water" in summary.notes[0]
+    assert "looks like open water" in summary.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -197,6 +197,23 @@ def test_a_vessels_name_stays_text_and_vessels_not_seen_are_listed(command, tmp_
     assert "is an input" in command("detect", path, "--ais", ais, "-o", ais, "--overwrite").err
 
 
+def test_a_scene_without_ships_still_lists_its_vessels_and_has_a_report(tmp_path):
+    path = made.write_raster(tmp_path / "20240621T171030.tif", made.sea(300, 400), **made.UTM)
+    ais = write(tmp_path / "a.csv", track(1, open_scene(path).geolocation.lonlat(np.array([[99.0, 99]]))[0]))
+    ships = Detector(ais=ais, exclude=made.write_text(tmp_path / "none.csv", "lon,lat\n"), pictures=True).detect(path)
+    ships.report(tmp_path / "a.html")
+    assert (len(ships), ships.unseen.mmsi.tolist(), len(ships.save(tmp_path / "a.gpkg"))) == (0, ["000000001"], 3)
+
+
+def test_of_daily_files_only_the_scenes_days_are_read(wide, tmp_path):
+    scene, at = wide
+    files = [
+        write(tmp_path / "aisdk-2024-06-21.csv", track(1, at(500, 4))),
+        made.write_text(tmp_path / "aisdk-2024-06-25.csv", "?"),
+    ]
+    assert len(read_reports(files, scene.ground.boxes(0), scene.time).positions) == 4
+
+
 def test_ais_needs_a_place(tmp_path):
     with pytest.raises(SarshipError, match="not georeferenced, which --ais needs"):
         Detector("cfar", ais=write(tmp_path / "a.csv")).detect(made.three_ships())

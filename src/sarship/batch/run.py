@@ -17,9 +17,9 @@ from sarship.batch.workers import Job, connect, search
 from sarship.detection.detections import Detections
 from sarship.detection.detector import Detector
 from sarship.errors import SarshipError
-from sarship.files import LOCK, exclusive, remove_drafts, whole_file, write_bytes
+from sarship.files import LOCK, check_apart, exclusive, remove_drafts, whole_file, write_bytes
 from sarship.model_file import find_model
-from sarship.outputs.formats import check_destination
+from sarship.outputs.formats import check_destination, destinations
 from sarship.outputs.tables import write_csv
 from sarship.progress import Progress, silent
 from sarship.scenes.remote import Url
@@ -76,6 +76,11 @@ def run_batch(
     stated |= {"units": check_units(stated["units"])} if "units" in stated else {}
     options, common = _settled(options, stated, check=not scheduler)
 
+    check_apart(
+        [*(each for path in merged for each in destinations(path).values()), folder / REGISTER],
+        [*map(options.get, ("land", "aoi", "exclude")), *options["ais"]],
+    )
+
     with exclusive(folder / LOCK, wait_s=0):
         remove_drafts(folder)
         remove_drafts(folder / RESULTS)
@@ -105,10 +110,9 @@ def run_batch(
         structures = fixed_structures(ships)
         files = [written for path in merged for written in ships.save(path, overwrite=True)]
         for name, table in ((REGISTER, structures), (STATUS, status)):
-            if len(table):
-                with whole_file(folder / name) as draft:
-                    write_csv(table, draft)
-                files.append(folder / name)
+            with whole_file(folder / name) as draft:
+                write_csv(table, draft)
+            files.append(folder / name)
     return Batch(ships, status, structures, len(jobs), files)
 
 
@@ -124,7 +128,7 @@ def _settled(options: dict[str, Any], stated: dict[str, Any], *, check: bool) ->
     return portable, {
         "model": weights and hashlib.sha256(weights.read_bytes()).hexdigest(),
         "settings": detector.settings | stated,
-        # AIS files are large. The others are told by their contents, since a batch writes its register anew each time.
+        # AIS files are too large to be told by their contents.
         "files": {
             name: [stamp(path) if name == "ais" else hashlib.sha256(path.read_bytes()).hexdigest() for path in paths]
             for name, paths in files.items()

@@ -23,6 +23,7 @@ def evaluate(
     pictures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw the worst images' true, false and missed boxes.")
     ] = None,
+    land: Annotated[str, typer.Option(metavar="auto|none|FILE", help="As for detect.")] = "auto",
     dense: Annotated[bool, typer.Option("--dense", help="As for detect.")] = False,
     device: Device = "auto",
     threads: Threads = None,
@@ -42,7 +43,8 @@ def evaluate(
 
         check_picture(curve, overwrite=True)
     detectors = [
-        sarship.Detector(name, threshold=threshold, dense=dense, device=device, threads=threads) for name in models
+        sarship.Detector(name, threshold=threshold, dense=dense, land=land, device=device, threads=threads)
+        for name in models
     ]
     with library_log(), progress_bar("Scoring") as progress:
         dataset = open_dataset(data)

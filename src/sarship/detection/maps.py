@@ -13,6 +13,7 @@ from sarship.scenes.window import CELL_PX, Window
 
 OVERVIEW_PX = 4096
 SMOOTH_SPREAD = 0.13  # means of 16 x 16 pixels vary less than this share on open water, and more on nearly all land
+LAKE_RATIO = 1.3
 SMOOTH_CELLS = 8  # a side
 
 
@@ -26,7 +27,7 @@ class Maps:
         self.of_interest = np.ones(shape, bool) if of_interest is None else of_interest
         self.wanted = self.of_interest & ~self.inland
         self.data = np.zeros(shape, bool)
-        self.smooth = np.zeros(shape, bool)  # inland, yet like open water
+        self._smooth = np.full(shape, np.nan, np.float32)  # in tiles with land: the amplitude, where it is smooth
         # The brightest mean of 4 x 4 pixels, where ghosts can be traced to their sources.
         self.peaks = np.zeros((len(scene.polarisations), *shape), np.float32) if scene.radar else None
         self.factor = 2 ** max(math.ceil(math.log2(max(scene.height, scene.width) / OVERVIEW_PX)), 0)
@@ -36,6 +37,12 @@ class Maps:
     @property
     def searched(self) -> NDArray:
         return self.wanted & self.data
+
+    @property
+    def lakes(self) -> NDArray:
+        """Inland, yet as smooth as the sea along the coast, and no brighter. Forest is smooth too, but bright."""
+        sea = self._smooth[(self._land == 0) & (self._smooth > 0)]
+        return self.inland & self.of_interest & (self._smooth < LAKE_RATIO * (np.median(sea) if len(sea) else np.inf))
 
     def wanted_in(self, tile: Window, band: int) -> NDArray:
         """The shore takes most of a coastal scene's time, and a ship there is plain in any one polarisation."""
@@ -66,7 +73,7 @@ class Maps:
         if inland:
             means = block_means(fours, 4).astype(np.float32)
             mean, square = (cv2.blur(each, (SMOOTH_CELLS,) * 2) for each in (means, means**2))
-            _put(self.smooth, tile, own, CELL_PX, square < mean**2 * (1 + SMOOTH_SPREAD**2))
+            _put(self._smooth, tile, own, CELL_PX, np.where(square < mean**2 * (1 + SMOOTH_SPREAD**2), mean, np.nan))
         if band == 0 and self.overview is not None:
             small = block_means(fours, self.factor // 4) if coarse else block_means(amplitude, self.factor)
             _put(self.overview, tile, own, self.factor, small)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 COARSEST_PIXEL_M = 60.0  # past this, all but the largest ships are under three pixels long
 LAKE_KM2 = 10.0
 KNOWN = "known structure"
-FOR_LAKES = "The built-in coastline counts lakes and rivers as land: search them with --land none or --land FILE"
+FOR_LAKES = "Lakes and rivers count as land: search them with --land none or --land FILE"
 
 
 class Survey:
@@ -154,14 +154,14 @@ class Survey:
             )
         inland = maps.inland & maps.of_interest
         advice = f". {FOR_LAKES}" if self._chart.settings["land"] == "auto" else ""
-        smooth_km2 = (maps.smooth & inland).sum() * CELL_PX**2 * ground.pixel_area_m2 / 1e6
         if not maps.of_interest.any():
             self._notes.append("it lies outside the area of interest")
         elif land and inland.any() and not maps.searched.any():
             self._notes.append(f"all of it is land by {land.name}{advice}")
         elif inland.any():
             share = (inland & maps.data).sum() / (maps.of_interest & maps.data).sum()
-            lakes = f", of which {smooth_km2:.0f} km2 is as smooth as open water{advice}" * bool(smooth_km2 > LAKE_KM2)
+            lakes_km2 = maps.lakes.sum() * CELL_PX**2 * ground.pixel_area_m2 / 1e6
+            lakes = f", of which {lakes_km2:.0f} km2 looks like open water{advice}" * bool(lakes_km2 > LAKE_KM2)
             self._notes.append(f"{share:.0%} of it is skipped as land{lakes}")
 
     def _match(self, ground: Ground, reports: "Reports") -> None:

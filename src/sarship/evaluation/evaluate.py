@@ -1,6 +1,7 @@
 """`evaluate`: a model, or another detector's results, against a labelled list."""
 
 import copy
+import logging
 import os
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,8 @@ from sarship.evaluation import scores
 from sarship.evaluation.matching import Matching, match
 from sarship.evaluation.results import as_labelled, read_results, write_results
 from sarship.progress import Progress, silent
+
+logger = logging.getLogger("sarship")
 
 
 @dataclass(frozen=True)
@@ -102,9 +105,14 @@ def evaluate(
     detector = copy.copy(model) if isinstance(model, Detector) else Detector(model or "default")
     threshold = detector.threshold if threshold is None else threshold
     detector.threshold = min(threshold, detector.finder.scoring_threshold)
-    found = []
+    found, masked = [], 0
     for ships in detector.detect_each([sample.path for sample in samples], progress=progress):
         if isinstance(ships, SarshipError):
             raise ships
         found.append(as_labelled(ships, dataset))
+        masked += any(" land" in note for note in ships.scenes[0].notes)
+    if masked:
+        logger.warning(
+            "Land was skipped in %d images, as detect skips it. For rivers and lakes, pass --land none.", masked
+        )
     return Evaluation(detector.name, dataset, split, samples, found, threshold)

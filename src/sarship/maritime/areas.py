@@ -65,7 +65,8 @@ class Structures:
 
     def at(self, ground: Ground, lonlat: NDArray) -> NDArray:
         """Which positions are at a structure."""
-        around = shapely.box(*np.array(ground.boxes(self._radius_m.max(initial=0))).T)
+        boxes = np.array(ground.boxes(self._radius_m.max(initial=0)))
+        around = shapely.box(*np.vstack([boxes, boxes + np.array([360, 0, 360, 0])]).T)  # some count east up to 360
         near = np.unique(self._tree.query(around)[1])
         flat, found = shapely.transform(self._geometries[near], ground.xy), np.zeros(len(lonlat), bool)
         found[shapely.STRtree(shapely.points(ground.xy(lonlat))).query(flat, "dwithin", self._radius_m[near])[1]] = True

@@ -25,7 +25,6 @@ REQUIRED = {
     ),
 }
 OPTIONAL = {
-    "stamp": ("timestamp", "basedatetime", "datetime"),  # where `time` is something else
     "date": ("date", "day"),
     "speed": ("sog", "speed", "speedoverground"),
     "course": ("cog", "course", "courseoverground"),
@@ -128,8 +127,8 @@ class _File:
         self._count("longitude", sheet.rows["lon"], lon.is_null() | (lon.abs() > 360))
         self._count("latitude", sheet.rows["lat"], lat.is_null() | (lat.abs() > 91))
         rows = sheet.rows.with_columns(lon=(lon + 180) % 360 - 180, lat=lat).filter(self.inside, lon != 181)
-        texts = rows["stamp" if "stamp" in sheet.header else "time"]
-        if "stamp" not in sheet.header and sheet.header.get("date", sheet.header["time"]) != sheet.header["time"]:
+        texts = rows["time"]
+        if sheet.header.get("date", sheet.header["time"]) != sheet.header["time"]:
             dated = texts.cast(pl.String).str.contains(r"\d[-/]|\d{6}").fill_null(False)
             texts = texts.cast(pl.String).zip_with(dated, rows["date"].cast(pl.String) + " " + texts.cast(pl.String))
 

@@ -205,7 +205,7 @@ addEventListener("storage", () => { recallDecisions(); list(); });
 
 function start() {
   const kinds = RANKS.map((kind) => [kind, [...found, ...unseen].filter((row) => kindOf(row) === kind).length]).filter(([, count]) => count);
-  byId("legend").append(...kinds.map(([kind, count]) => element("div", { style: `color: ${COLOURS[kind]}` }, `${count} ${kind.replace("_", " ")}`)));
+  byId("legend").append(...kinds.map(([kind, count]) => element("div", { style: `color: ${COLOURS[kind]}` }, `${count} ${kind === "ship" && count > 1 ? "ships" : kind.replace("_", " ")}`)));
   const choices = [...kinds.map(([kind]) => kind).filter((kind) => tabs[0].rows.some((row) => row.ais_status === kind)), "undecided", "accepted", "rejected"];
   byId("show").append(element("option", { value: "" }, "All"), ...choices.map((value) => element("option", { value }, value.replace("_", " "))));
   document.title = byId("title").textContent = scenes.size > 1 ? `${scenes.size} scenes` : content.scenes[0].name;
