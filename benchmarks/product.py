@@ -14,7 +14,7 @@ import time
 import zipfile
 from pathlib import Path
 
-from speed import timed
+from speed import prepared, timed
 
 PRODUCT = {"centre": (10.9, 57.9), "height": 16_700, "width": 25_000, "ships": 300}  # Jutland, Sweden and Norway
 AIS_ROWS, VESSELS = 10_000_000, 4000
@@ -76,16 +76,9 @@ def matching(folder: Path) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--folder", type=Path, default=Path("runs/benchmark/product"))
-    parser.add_argument("--make", action="store_true", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    folder = arguments.folder.resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    if arguments.make:
-        return make(folder)
-    if not (folder / "truth.txt").exists():
-        timed([sys.executable, Path(__file__).resolve(), "--make", "--folder", folder], folder)
+    parser = argparse.ArgumentParser(description=__doc__)
+    arguments = prepared(parser, "runs/benchmark/product", make)
+    folder = arguments.folder
 
     print("| | seconds | MB |\n| --- | --- | --- |")
     print(f"| inflating the zip alone | {inflate_seconds(folder / 'product.zip'):.1f} | |")
@@ -98,7 +91,7 @@ def main() -> None:
         command = [sys.executable, "-m", "sarship", "detect", *options.split(), "-o", "ships.csv", "--overwrite"]
         seconds, megabytes, _ = min(timed(command, folder) for _ in range(2))
         print(f"| {options} | {seconds:.1f} | {megabytes:.0f} |", flush=True)
-    return print(f"\n{matching(folder)}")
+    print(f"\n{matching(folder)}")
 
 
 if __name__ == "__main__":

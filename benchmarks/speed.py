@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,6 +51,23 @@ def timed(command: list, folder: Path) -> tuple[float, float, str]:
     return time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), output
 
 
+def prepared(parser: argparse.ArgumentParser, folder: str, make: Callable[[Path], None]) -> argparse.Namespace:
+    """The arguments, once `make` has filled their folder: apart, since a child's peak memory starts at ours."""
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.add_argument("--folder", type=Path, default=Path(folder))
+    parser.add_argument("--make", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    place = arguments.folder = arguments.folder.resolve()
+    place.mkdir(parents=True, exist_ok=True)
+    if arguments.make:
+        make(place)
+        (place / "made").touch()
+        sys.exit()
+    if not (place / "made").exists():
+        timed([sys.executable, Path(sys.argv[0]).resolve(), "--make", "--folder", place], place)
+    return arguments
+
+
 def ours(folder: Path, scene: str, model: str, *options: str) -> tuple[float, float, set[int], int]:
     """Seconds, megabytes, which true ships were found, and the number of false rows."""
     command = [sys.executable, "-m", "sarship", "detect", f"{scene}.tif", "--model", model, *options]
@@ -65,19 +83,11 @@ def ours(folder: Path, scene: str, model: str, *options: str) -> tuple[float, fl
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path)
     parser.add_argument("--models", nargs="+", default=["default"], help="the first also runs --dense and on rough sea")
-    parser.add_argument("--folder", type=Path, default=Path("runs/benchmark"))
-    parser.add_argument("--make-scenes", action="store_true", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    folder = arguments.folder.resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    if arguments.make_scenes:
-        return make_scenes(folder)
-    # In a process of its own: a child's peak memory starts from its parent's.
-    if not (folder / "truth.txt").exists():
-        timed([sys.executable, Path(__file__).resolve(), "--make-scenes", "--folder", folder], folder)
+    arguments = prepared(parser, "runs/benchmark", make_scenes)
+    folder = arguments.folder
 
     print(
         "| | seconds | MB | of 400 found | false | times faster than SAHI | than the network alone |\n|" + " --- |" * 7
@@ -104,7 +114,7 @@ def main() -> None:
         print(f"| {label} | {seconds:.2f} | {megabytes:.0f} | {len(found[case])} | {false} | {ratios} |", flush=True)
     for screened, dense in (cases[:2], cases[2:]):
         print(f"\nOn {dense[0]} sea the screen lost {len(found[dense] - found[screened])} of --dense's ships.", end="")
-    return print()
+    print()
 
 
 if __name__ == "__main__":

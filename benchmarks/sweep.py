@@ -10,7 +10,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from speed import timed
+from speed import prepared, timed
 
 CROWD = "detect crowd.SAFE --overwrite -o"
 CASES = {
@@ -122,21 +122,13 @@ def make(folder: Path) -> None:
         for nth, (lon, lat) in enumerate(places)
     )
     (folder / "crowd.csv").write_text("mmsi,time,lon,lat,sog\n" + "".join(lines))
-    (folder / "made").touch()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--folder", type=Path, default=Path("runs/benchmark/sweep"))
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", default=[""], help="the cases with one of these words")
-    parser.add_argument("--make", action="store_true", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    folder = arguments.folder.resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    if arguments.make:
-        return make(folder)
-    if not (folder / "made").exists():
-        timed([sys.executable, Path(__file__).resolve(), "--make", "--folder", folder], folder)
+    arguments = prepared(parser, "runs/benchmark/sweep", make)
+    folder = arguments.folder
 
     def run(case: str) -> tuple[float, float, str]:
         shutil.rmtree(folder / "batch", ignore_errors=True)
@@ -151,7 +143,6 @@ def main() -> None:
             print(f"| {label} | {seconds:.2f} | {'' if 'batch' in case else f'{megabytes:.0f}'} |", flush=True)
     if any(word in "writers" for word in arguments.only):
         print(timed([sys.executable, "-c", WRITERS], folder)[2], end="")
-    return None
 
 
 if __name__ == "__main__":

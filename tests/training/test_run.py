@@ -4,6 +4,7 @@ import made
 import numpy as np
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import sarship
 from sarship import SarshipError
@@ -118,3 +119,10 @@ def test_the_papers_recipes_are_as_published_and_run(labelled, tmp_path, model, 
     rows = [json.loads(line) for line in (tmp_path / "log.jsonl").read_text().splitlines()]
     assert ModelFile.open(path).card.trained["steps"] == 8
     assert (rows[-1].get("loss/smooth_l1", 0) > 0) == (model == "swin-paff")
+
+
+def test_tensorboard_reads_the_log(labelled, tiny, tmp_path):
+    sarship.train(data=labelled, out=tmp_path, steps=2, settings=tiny)
+    last = json.loads((tmp_path / "log.jsonl").read_text().splitlines()[-1])
+    event = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("loss/box")[-1]
+    assert (event.step, event.value) == (2, pytest.approx(last["loss/box"]))

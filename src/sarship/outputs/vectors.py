@@ -54,7 +54,7 @@ def write_geopackage(table: Table, path: Path, name: str) -> None:
             dataset_options={"VERSION": "1.2"},  # later versions draw a warning from all but recent GIS
         )
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError) as error:
-        raise OSError(str(error)) from error
+        raise OSError(str(error).rpartition("failed: ")[2]) from error
 
 
 def write_kml(table: Table, path: Path, name: str) -> None:

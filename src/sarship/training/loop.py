@@ -10,7 +10,6 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,12 +57,12 @@ class Loop:
     def run(self, progress: Progress, *, resume: bool) -> None:
         rows = self._resume() if resume else []
         self.trainer.team.agreed(0)  # all have read the folder before the leader writes in it
-        with closing(Log(self.folder if self.trainer.team.leads else passing_folder(), rows)) as log:
-            if not resume:
-                self._save(LAST, log)
-            if self._spent < 1:
-                self._train(log, progress)
-            log.draw()
+        log = Log(self.folder if self.trainer.team.leads else passing_folder(), rows)
+        if not resume:
+            self._save(LAST, log)
+        if self._spent < 1:
+            self._train(log, progress)
+        log.draw()
 
     @property
     def _spent(self) -> float:
