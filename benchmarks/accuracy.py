@@ -176,7 +176,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     detector = sarship.Detector(arguments.model)
-    thresholds = [0.2, 0.3, 0.4, 0.5, 0.6] if arguments.validation else [detector.threshold]
+    thresholds = [0.28, 0.32, 0.36, 0.4, 0.44] if arguments.validation else [detector.threshold]
     detector.threshold = min(thresholds)
     bench = Bench(arguments.data, detector, thresholds, arguments.validation)
     print(f"{arguments.model} on {detector.finder.runs_on}, at thresholds {thresholds}")

@@ -13,11 +13,14 @@ python "$(dirname "$0")/backgrounds.py" "$out/backgrounds" --ls-ssdd "$data/ls-s
     "$images/hatteras_200m_vv.tiff:200,0,769,230" "$images/hatteras_200m_vh.tiff:200,0,769,230"
 
 train() {
-    [[ -z $only || $only == "$1" ]] || return 0
-    sarship train --model "$1" --data "$data/ssdd" --out "$out/$1" --resume \
+    [[ -z $only || $only == "${1%-first}" ]] || return 0
+    sarship train --model "${1%-first}" --data "$data/ssdd" --out "$out/$1" --resume \
         --set windows.backgrounds="$out/backgrounds" --set windows.simulated=0.3 "${@:2}"
 }
 
-train default --steps 15207 --set batch=64 --set averaging=0.999 --set threshold=0.36
+train default-first --steps 15207 --set batch=64 --set averaging=0.999 --set threshold=0.36
+train default --init "$out/default-first" --steps 5000 --set batch=16 --set rate=0.0004 --set cooldown=0.8 \
+    --set windows.simulated=0.35 --set windows.background_share=0.12 --set windows.mined=0.15 \
+    --set windows.mined_from=24000 --set seed=2 --set blend=0.35 --set threshold=0.36
 train dsf-net-small --steps 2326 --set batch=48 --set int8=false
 train swin-paff-small --steps 2841 --set batch=16 --set closing=0.15 --set int8=false

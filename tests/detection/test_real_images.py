@@ -22,7 +22,7 @@ def test_trieste_has_its_eleven_ships_and_few_other_rows(data, detector):
     ships = detector.detect(data / "images/trieste.jpg")
     for col, row in np.loadtxt(data / "images/trieste_ships.csv", delimiter=",", skiprows=1):
         assert np.hypot(ships.col - col, ships.row - row).min() < 10
-    assert len(ships) <= 24  # 20 to 22 by the CPU's rounding: four harbour rows score within 0.02 of the threshold
+    assert len(ships) <= 20
 
 
 @pytest.mark.parametrize(

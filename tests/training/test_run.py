@@ -126,3 +126,16 @@ def test_tensorboard_reads_the_log(labelled, tiny, tmp_path):
     last = json.loads((tmp_path / "log.jsonl").read_text().splitlines()[-1])
     event = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("loss/box")[-1]
     assert (event.step, event.value) == (2, pytest.approx(last["loss/box"]))
+
+
+def test_a_blend_lies_between_the_starting_and_the_learned_weights(labelled, tiny, tmp_path):
+    start = sarship.train(data=labelled, out=tmp_path / "start", steps=1, settings=tiny)
+    arguments = {"data": labelled, "out": tmp_path / "run", "init": start, "resume": True}
+    learned = ModelFile.open(sarship.train(**arguments, steps=3, settings=tiny | {"rate": 0.5})).weights()
+    blended = ModelFile.open(sarship.train(**arguments, settings={"blend": 0.25})).weights()
+    first, name = (
+        ModelFile.open(start).weights(),
+        next(name for name in learned if name.startswith("stem") and "weight" in name),
+    )
+    assert np.abs(learned[name] - first[name]).max() > 0.01
+    np.testing.assert_allclose(blended[name], 0.25 * first[name] + 0.75 * learned[name], atol=1e-3)

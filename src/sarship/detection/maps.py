@@ -23,11 +23,11 @@ class Maps:
     def __init__(self, scene: Scene, land: NDArray | None, of_interest: NDArray | None, *, overview: bool) -> None:
         shape = scene.extent.cells[2:]
         self._land = np.zeros(shape, np.uint8) if land is None else land
-        self.inland = self._land == INLAND
-        self.of_interest = np.ones(shape, bool) if of_interest is None else of_interest
+        self.inland = np.zeros(shape, bool) if land is None else land == INLAND  # zeros take no memory until written
+        self.of_interest = np.broadcast_to(True, shape) if of_interest is None else of_interest
         self.wanted = self.of_interest & ~self.inland
         self.data = np.zeros(shape, bool)
-        self._smooth = np.full(shape, np.nan, np.float32)  # in tiles with land: the amplitude, where it is smooth
+        self._smooth = np.zeros(shape, np.float32)  # in tiles with land: the amplitude, where it is smooth
         # The brightest mean of 4 x 4 pixels, where ghosts can be traced to their sources.
         self.peaks = np.zeros((len(scene.polarisations), *shape), np.float32) if scene.radar else None
         self.factor = 2 ** max(math.ceil(math.log2(max(scene.height, scene.width) / OVERVIEW_PX)), 0)
@@ -42,7 +42,12 @@ class Maps:
     def lakes(self) -> NDArray:
         """Inland, yet as smooth as the sea along the coast, and no brighter. Forest is smooth too, but bright."""
         sea = self._smooth[(self._land == 0) & (self._smooth > 0)]
-        return self.inland & self.of_interest & (self._smooth < LAKE_RATIO * (np.median(sea) if len(sea) else np.inf))
+        return (
+            self.inland
+            & self.of_interest
+            & (self._smooth > 0)
+            & (self._smooth < LAKE_RATIO * (np.median(sea) if len(sea) else np.inf))
+        )
 
     def wanted_in(self, tile: Window, band: int) -> NDArray:
         """The shore takes most of a coastal scene's time, and a ship there is plain in any one polarisation."""
@@ -55,6 +60,8 @@ class Maps:
             return scene.extent
         if not self.wanted.any():
             return None
+        if self.of_interest.all():
+            return scene.extent
         left, top, width, height = (CELL_PX * each for each in cv2.boundingRect(self.of_interest.view(np.uint8)))
         return Window(top - reach_px, left, height + 2 * reach_px, width)
 
@@ -73,7 +80,7 @@ class Maps:
         if inland:
             means = block_means(fours, 4).astype(np.float32)
             mean, square = (cv2.blur(each, (SMOOTH_CELLS,) * 2) for each in (means, means**2))
-            _put(self._smooth, tile, own, CELL_PX, np.where(square < mean**2 * (1 + SMOOTH_SPREAD**2), mean, np.nan))
+            _put(self._smooth, tile, own, CELL_PX, np.where(square < mean**2 * (1 + SMOOTH_SPREAD**2), mean, 0))
         if band == 0 and self.overview is not None:
             small = block_means(fours, self.factor // 4) if coarse else block_means(amplitude, self.factor)
             _put(self.overview, tile, own, self.factor, small)

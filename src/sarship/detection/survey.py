@@ -146,8 +146,9 @@ class Survey:
         from sarship.maritime.waters import outline
 
         maps, scene, land = self._maps, self._scene, self._chart.land
-        if self._found.searched_px and maps.searched.any():
-            shape = np.array([outline(ground, maps.searched, scene.height, scene.width)])
+        searched = maps.searched
+        if self._found.searched_px and searched.any():
+            shape = np.array([outline(ground, searched, scene.height, scene.width)])
             area_km2 = self._found.searched_px * ground.pixel_area_m2 / 1e6
             self._beside["searched"] = Table(
                 BESIDE["searched"], {"scene": scene.name, "area_km2": area_km2, OUTLINE: shape}
@@ -156,7 +157,7 @@ class Survey:
         advice = f". {FOR_LAKES}" if self._chart.settings["land"] == "auto" else ""
         if not maps.of_interest.any():
             self._notes.append("it lies outside the area of interest")
-        elif land and inland.any() and not maps.searched.any():
+        elif land and inland.any() and not searched.any():
             self._notes.append(f"all of it is land by {land.name}{advice}")
         elif inland.any():
             share = (inland & maps.data).sum() / (maps.of_interest & maps.data).sum()

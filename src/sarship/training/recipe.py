@@ -53,6 +53,7 @@ class Recipe:
     closing: float = 0.0  # the last share of the budget, without mosaic and mixup, and with `smooth_l1`
     smooth_l1: bool = False  # add SmoothL1 on a decoupled head's undecoded boxes
     averaging: float = 0.998  # the weights that are kept are a moving average with this memory
+    blend: float = 0.0  # the share of the --init model in the final weights, which keeps what it knew
     box_loss: Literal["ciou", "iou", "r-tradeoff"] = "ciou"
     tradeoff: float = 0.5  # R of the R-tradeoff loss: 1 is CIoU alone, 0 is NWD alone
     nwd_px: float = 0.0  # its constant c; 0 takes the mean size of the labelled objects
@@ -77,8 +78,10 @@ class Recipe:
         require(0 <= self.tradeoff <= 1 and self.nwd_px >= 0, "tradeoff lies from 0 to 1, and nwd_px is not negative")
         require(0 <= self.momentum < 1 and 0 <= self.final_rate <= 1, "momentum and final_rate lie from 0 to 1")
         require(0 <= self.closing <= self.cooldown, "closing must lie within the cooldown")
-        shares = (self.averaging, self.validation_share, self.threshold)
-        require(all(0 <= share < 1 for share in shares), "averaging, validation_share and threshold lie from 0 to 1")
+        shares = (self.averaging, self.blend, self.validation_share, self.threshold)
+        require(
+            all(0 <= share < 1 for share in shares), "averaging, blend, validation_share and threshold lie from 0 to 1"
+        )
 
     def at(self, spent: float) -> "Recipe":
         """The recipe in force with the share `spent` of the budget gone."""

@@ -90,12 +90,15 @@ class Run:
         if not self.team.leads:
             logger.setLevel(logging.ERROR)
         self._earlier = earlier = _earlier_run(folder, resume=resume)
-        self._start = start = ModelFile.open(os.fspath(init)) if init and not earlier else None
+        self._init = ModelFile.open(os.fspath(init)) if init else None
+        self._start = start = None if earlier else self._init
         fresh = model or (start.card.network if start else "default")
         plan = (Plan.of_checkpoint(earlier) if earlier else Plan.fresh(fresh, recipe, start)).changed(settings or {})
         self.dataset = data if isinstance(data, Dataset) else open_dataset(data)
         self._samples, self._held_out = self.dataset.for_training(plan.recipe.validation_share)
         self.plan = plan.fitted(self.dataset, self._samples, self.device)
+        if self.plan.recipe.blend and not self._init:
+            raise SarshipError("blend needs the model to blend with. Give it with --init, also when you resume.")
         self._identity: dict[str, Any] = {
             "network": model or plan.network,
             "network_settings": self.plan.network_settings,
@@ -159,6 +162,12 @@ class Run:
                 remove_drafts(self.folder)
             loop.run(progress if self.team.leads else silent, resume=self._earlier is not None)
 
+        if recipe.blend and self._init:
+            own = trainer.average.network.state_dict()
+            for name, weight in _fitting(trainer.average.network, self._init).items():
+                if own[name].is_floating_point():
+                    own[name].lerp_(weight.to(own[name]), recipe.blend)
+
         trained = {
             "sarship": sarship.__version__,
             "data": dataset.name,
@@ -205,12 +214,16 @@ def _earlier_run(folder: Path, *, resume: bool) -> dict[str, Any] | None:
     return None
 
 
-def _start_from(network: Network, start: ModelFile) -> None:
-    """Take every weight that fits. With another number of classes, the last layers do not."""
+def _fitting(network: Network, model: ModelFile) -> dict[str, torch.Tensor]:
+    """The model's weights that fit. With another number of classes, the last layers do not."""
     own = network.state_dict()
-    weights = {name: torch.from_numpy(weight) for name, weight in start.weights().items()}
-    fitting = {name: weight for name, weight in weights.items() if name in own and own[name].shape == weight.shape}
-    logger.info("%d of the network's %d weights start from %s.", len(fitting), len(own), start.path)
+    weights = {name: torch.from_numpy(weight) for name, weight in model.weights().items()}
+    return {name: weight for name, weight in weights.items() if name in own and own[name].shape == weight.shape}
+
+
+def _start_from(network: Network, start: ModelFile) -> None:
+    fitting = _fitting(network, start)
+    logger.info("%d of the network's %d weights start from %s.", len(fitting), len(network.state_dict()), start.path)
     network.load_state_dict(fitting, strict=False)
 
 
