@@ -17,6 +17,7 @@ from pathlib import Path
 from speed import prepared, timed
 
 PRODUCT = {"centre": (10.9, 57.9), "height": 16_700, "width": 25_000, "ships": 300}  # Jutland, Sweden and Norway
+OPEN_SEA = {"centre": (-33, 45), "height": 8000, "width": 10_000, "ships": 300, "ascending": False, "seed": 3}
 AIS_ROWS, VESSELS = 10_000_000, 4000
 DANISH = (
     "# Timestamp,Type of mobile,MMSI,Latitude,Longitude,Navigational status,ROT,SOG,COG,Heading,IMO,Callsign,Name,"
@@ -24,14 +25,23 @@ DANISH = (
 )
 
 
+def simulate(folder: Path, settings: dict):
+    import numpy as np
+
+    from sarship.simulation.products import SimulatedProduct
+
+    product = SimulatedProduct(**settings)
+    truth = product.write(folder / "product.SAFE", folder / "ais.csv")
+    np.savetxt(folder / "truth.txt", np.column_stack([truth.colrow, truth.traffic.mmsi, truth.traffic.silent]))
+    return product
+
+
 def make(folder: Path) -> None:
     import numpy as np
     import polars as pl
 
-    from sarship.simulation.products import SimulatedProduct
-
-    product = SimulatedProduct(**PRODUCT)
-    truth = product.write(folder / "product.SAFE", folder / "ais.csv")
+    simulate(folder / "open", OPEN_SEA)
+    product = simulate(folder, PRODUCT)
     shutil.make_archive(str(folder / "product"), "zip", folder, "product.SAFE")
 
     # A day of other vessels in the scene's own area, silent in the hour of the image, with all the Danish columns.
@@ -50,7 +60,6 @@ def make(folder: Path) -> None:
             rows.select(name if name in rows else pl.lit(text).alias(name) for name, text in filler.items()).write_csv(
                 file, include_header=not hour, float_precision=6
             )
-    np.savetxt(folder / "truth.txt", np.column_stack([truth.colrow, truth.traffic.mmsi, truth.traffic.silent]))
 
 
 def inflate_seconds(path: Path) -> float:
@@ -91,7 +100,10 @@ def main() -> None:
         command = [sys.executable, "-m", "sarship", "detect", *options.split(), "-o", "ships.csv", "--overwrite"]
         seconds, megabytes, _ = min(timed(command, folder) for _ in range(2))
         print(f"| {options} | {seconds:.1f} | {megabytes:.0f} |", flush=True)
-    print(f"\n{matching(folder)}")
+    print(f"\nOn that coast. {matching(folder)}")
+    arguments = ["detect", "product.SAFE", "--ais", "ais.csv", "-o", "ships.csv", "--overwrite"]
+    timed([sys.executable, "-m", "sarship", *arguments], folder / "open")
+    print(f"On the open sea. {matching(folder / 'open')}")
 
 
 if __name__ == "__main__":

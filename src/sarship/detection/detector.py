@@ -15,7 +15,7 @@ from sarship.detection.cfar import CfarFinder
 from sarship.detection.detections import Detections
 from sarship.detection.finders import Finder, NetworkFinder
 from sarship.detection.maps import Maps
-from sarship.detection.search import Search
+from sarship.detection.search import CHIP_PX, SMALLEST_CHIP_PX, Search
 from sarship.detection.survey import Survey
 from sarship.errors import SarshipError
 from sarship.hardware import usable_cores, wants_cuda
@@ -79,7 +79,8 @@ class Detector:
         # Before the search, so that a bad AIS file is told at once.
         reports = self.chart.reports(scene)
         maps = Maps(scene, *self.chart.cells(scene), overview=self.pictures)
-        chips = self.pictures or bool(scene.pixel_size_m)
+        # A report shows the sea around a ship, and interference is told by it. A hull is measured from little.
+        chips = CHIP_PX if self.pictures or scene.radar else SMALLEST_CHIP_PX * bool(scene.pixel_size_m)
         search = Search(scene, self.finder, self.threshold, self.dense, self._pool, self.threads, maps, chips)
         survey = Survey(scene, search.run(progress), maps, self.chart, self.finder.class_names)
         return survey.finish(reports, self.settings, started)

@@ -68,7 +68,7 @@ class Search:
     pool: Executor
     threads: int
     maps: Maps
-    keep_chips: bool
+    chip_px: int  # the side of the chips to keep; 0 for none
 
     def run(self, progress: Progress) -> Found:
         self.scene.units, self.scene.pixel_size_m  # noqa: B018  (settled here: the threads that need them may not read)
@@ -126,12 +126,12 @@ class Search:
                     views.append(found[_in(boxes.centres(found.xyxy), self._inside(placed, margin - SEAM_SLACK_PX))])
         if self._may_have_long_ships and screen.has_blob(self.finder.longest_px // 2):
             views.append(self._find_long(amplitude, screen.level, tile, band))
-        side = max(min(math.isqrt(CHIPS_AREA_PX // (sum(map(len, views)) or 1)), CHIP_PX), SMALLEST_CHIP_PX)
+        side = max(min(math.isqrt(CHIPS_AREA_PX // (sum(map(len, views)) or 1)), self.chip_px), SMALLEST_CHIP_PX)
         views = [self._with_chips(view, amplitude, tile, screen.level, side) for view in views]
         return _Tally(views, examined_px=examined_px, varied=True)
 
     def _with_chips(self, found: Candidates, amplitude: NDArray, place: Window, level: float, side: int) -> Candidates:
-        if not self.keep_chips:
+        if not self.chip_px:
             return found
         return replace(
             found, chip=np.array([Chip.cut(amplitude, place, level, box, side) for box in found.xyxy], object)
@@ -199,7 +199,7 @@ class Search:
         found = find(amplitude, level, window, piece.band[0])
         smaller = np.minimum(boxes.areas(found.xyxy), boxes.areas(piece.xyxy))
         found = found[boxes.shared_areas(found.xyxy, piece.xyxy) > 0.5 * smaller]
-        return self._with_chips(found, amplitude, window, level, CHIP_PX)
+        return self._with_chips(found, amplitude, window, level, self.chip_px)
 
     def _around(self, piece: Candidates) -> Window:
         """A square about a box, with room for the ship to go on as far again on either side."""

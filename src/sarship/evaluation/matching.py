@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import hotcoco
@@ -28,6 +29,10 @@ class Matches:
     true: NDArray  # (IoUs, detections)
     false: NDArray  # an ignored detection is neither
     wanted: NDArray  # (images,) the number of labels to be found
+
+    @cached_property
+    def always_false(self) -> NDArray:
+        return np.asarray(self.false.all(0))
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,10 @@ def precision_curves(matches: Matches, weights: NDArray | None = None) -> NDArra
     """COCO's precision (IoUs, 101 recalls) of one class, with each image counted `weights` times."""
     weights = np.ones(len(matches.wanted)) if weights is None else weights
     each = weights[matches.image] * matches.counted
-    true, false = np.cumsum(matches.true * each, 1), np.cumsum(matches.false * each, 1)
+    # Most detections are false at every IoU. The curve has no point at those, and needs only their running count.
+    plain, rest = matches.always_false, np.flatnonzero(~matches.always_false)
+    true, false = (np.cumsum(fate[:, rest] * each[rest], 1) for fate in (matches.true, matches.false))
+    false += np.cumsum(each * plain)[rest]
     precision = np.pad(true / np.maximum(true + false, 1e-9), [(0, 0), (0, 1)])
     envelope = np.maximum.accumulate(precision[:, ::-1], 1)[:, ::-1]
     recalls = true / (weights @ matches.wanted)

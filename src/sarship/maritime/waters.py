@@ -23,13 +23,13 @@ WIDEST_RIM_CELLS = 1000
 SUBPIXEL_BITS = 4
 
 
-def land_cells(ground: Ground, shape: tuple[int, int], land: Land) -> NDArray:
-    """For each cell: 0 for open water, `SHORE` where it touches land, and `INLAND` past `COAST_M` inside it."""
+def land_cells(ground: Ground, shape: tuple[int, int], land: Land) -> NDArray | None:
+    """0 for open water, `SHORE` where a cell touches land, and `INLAND` past `COAST_M` inside it. None for no land."""
     cell_m = CELL_PX * math.sqrt(ground.pixel_area_m2)
     rim = min(math.ceil(COAST_M / cell_m) + 2, WIDEST_RIM_CELLS)
     polygons = land_in(land, ground.boxes((rim + 1) * cell_m * 1.5))
     if not len(polygons):
-        return np.zeros(shape, np.uint8)
+        return None
     cells = painted(ground, polygons, shape, rim, CELL_PX)
     inland = cv2.distanceTransform(cells, cv2.DIST_L2, 5) > COAST_M / cell_m + 1
     return np.where(inland, INLAND, SHORE * cv2.dilate(cells, np.ones((3, 3))))[rim:-rim, rim:-rim]
