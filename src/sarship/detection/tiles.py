@@ -11,7 +11,7 @@ from sarship.scenes.scene import Scene
 from sarship.scenes.window import CELL_PX, Window
 
 TILE_PX = 1088  # one sea level holds for a tile, and the overlap costs an eighth
-BAND_BYTES = 57 << 20  # for each polarisation; a wider scene is read in several swaths, so memory stays level
+BAND_BYTES = 64 << 20  # for each polarisation; a wider scene is read in several swaths, so memory stays level
 GRID_PX = 32  # windows start on the network's own grid, so it sees a ship just as it does in a whole tile
 WINDOW_SIDES_PX = (96, 128, 192, 320, 512)  # few, since the engine prepares anew for each shape
 WHOLE_TILE_SHARE = 0.75  # past this share of a tile, windows cost more than the tile
@@ -79,7 +79,8 @@ def tile_spans(scene: Scene, area: Window, margin: int) -> tuple[list[Span], lis
 def read_tiles(scene: Scene, rows: list[Span], cols: list[Span], margin: int) -> Iterator[tuple[Window, NDArray]]:
     """Each tile with its stored pixels, in an array of its own."""
     tile_bytes = TILE_PX**2 * scene.dtype.itemsize
-    across = max(BAND_BYTES // tile_bytes, 1)
+    swaths = math.ceil(len(cols) / max(BAND_BYTES // tile_bytes, 1))
+    across = math.ceil(len(cols) / swaths) if swaths else 1
     for first in range(0, len(cols), across):
         swath = cols[first : first + across]
         start, width = swath[0][0], sum(swath[-1]) - swath[0][0]
