@@ -42,8 +42,9 @@ def whole_file(path: Path) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=DRAFT) as folder:
             draft = Path(folder, path.name)
             yield draft
-            with draft.open("rb+") as file:  # or a power cut could leave the name on an empty file
-                os.fsync(file.fileno())
+            if draft.is_file():
+                with draft.open("rb+") as file:  # or a power cut could leave the name on an empty file
+                    os.fsync(file.fileno())
             draft.replace(path)
     except OSError as error:
         raise SarshipError(f"Cannot write {path}: {error.strerror or error}.") from error

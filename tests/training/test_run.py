@@ -87,14 +87,16 @@ def test_a_nan_stops_with_a_diagnosis_and_the_last_good_checkpoint(labelled, tin
     ("model", "settings"),
     [
         ("default", {"network.widths": "16,16,16,16", "network.depths": "0,0,0,0"}),
-        ("dsf-net-small", {}),
-        ("yolox", {"network.width": 0.125, "network.depth": 0.33, "closing": 0.2, "windows.mixup": 0.1}),
+        ("yolov5", {"network.width": 0.125, "rate": 0.003}),
+        ("yolox", {"network.width": 0.125, "network.depth": 0.33, "closing": 0.2, "windows.mixup": 0.1, "rate": 0.004}),
     ],
 )
 def test_each_head_learns_two_classes_from_random_weights(tmp_path, model, settings):
     data = made.voc_set(tmp_path / "data", classes=("boat", "tanker"))
     plain = {"windows.sides": "64", "windows.tones": 0, "windows.zoom": "1,1", "batch": 1, "rate": 0.01, "int8": False}
-    path = sarship.train(model, data, tmp_path / "run", epochs=100, settings=plain | {"validations": 0} | settings)
+    plain |= {"validations": 0, "warmup_steps": 10}
+    epochs = 250 if model == "yolov5" else 100  # objectness has few cells to learn from
+    path = sarship.train(model, data, tmp_path / "run", epochs=epochs, settings=plain | settings)
     ships = sarship.Detector(path, threshold=0.05).detect(data / "JPEGImages/im12.png")
     assert ships.class_names == ("boat", "tanker")
     assert sarship.evaluate(path, data).scores["ap50"] > 0.6

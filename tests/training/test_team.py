@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 import pytest
+import torch
 
 import sarship
 from sarship.model_file import read_tensors
@@ -53,7 +54,8 @@ def test_two_processes_reach_the_weights_of_one_at_the_same_total_batch(labelled
 
 def test_a_run_killed_at_a_random_moment_goes_on_to_the_same_weights(labelled, tiny, tmp_path):
     arguments = {"data": str(labelled), "steps": 14, "settings": tiny | {"checkpoint_minutes": 0.004}, "device": "cpu"}
-    code = f"import sarship; sarship.train(**{arguments!r}, out={str(tmp_path / 'killed')!r})"
+    code = f"import sarship, torch; torch.set_num_threads({torch.get_num_threads()})\n"  # which decide the rounding
+    code += f"sarship.train(**{arguments!r}, out={str(tmp_path / 'killed')!r})"
     with subprocess.Popen([sys.executable, "-c", code]) as process:
         while process.poll() is None and not (tmp_path / "killed/log.jsonl").exists():
             time.sleep(0.01)
