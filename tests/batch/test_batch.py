@@ -157,6 +157,7 @@ def test_a_batch_that_is_killed_interrupted_and_short_of_disk_ends_as_an_undistu
 
     process = started(many, out)
     max(psutil.Process(process.pid).children(), key=lambda child: child.memory_info().rss).kill()  # a worker
-    assert (process.communicate(timeout=120)[1].count("Error"), process.returncode) == (0, 0)
+    said = process.communicate(timeout=120)[1]  # Dask may log the lost connection; no scene may fail
+    assert ("Scenes: 40 ships found." in said, process.returncode) == (True, 0), said
     assert (out / "ships.csv").read_text() == (many / "ships.csv").read_text()
     assert not list(out.rglob(".sarship-*"))
