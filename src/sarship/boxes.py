@@ -44,19 +44,19 @@ def overlapping_pairs(xyxy: NDArray) -> tuple[NDArray, NDArray]:
     # Sweep along x inside strips of rows. A box enters each strip it crosses, and a pair counts in the first it shares.
     strip_px = 4 * float(np.median(sizes(xyxy)[:, 1])) + 16
     top, bottom = (xyxy[:, 1] // strip_px).astype(int), (xyxy[:, 3] // strip_px).astype(int)
-    box, nth = _expand(bottom - top + 1)
+    box, nth = expand(bottom - top + 1)
     strip = top[box] + nth
     along = strip * (float(np.ptp(xyxy[:, ::2])) + 1)
     order = np.argsort(along + xyxy[box, 0], kind="stable")
     box, strip, along = box[order], strip[order], along[order]
     ends = np.searchsorted(along + xyxy[box, 0], along + xyxy[box, 2])
-    entry, nth = _expand((ends - np.arange(len(box)) - 1).clip(0))
+    entry, nth = expand((ends - np.arange(len(box)) - 1).clip(0))
     first, second = box[entry], box[entry + nth + 1]
     keep = (strip[entry] == np.maximum(top[first], top[second])) & (shared_areas(xyxy[first], xyxy[second]) > 0)
     return first[keep], second[keep]
 
 
-def _expand(counts: NDArray) -> tuple[NDArray, NDArray]:
+def expand(counts: NDArray) -> tuple[NDArray, NDArray]:
     """For counts (2, 0, 3): owners (0, 0, 2, 2, 2) and their running numbers (0, 1, 0, 1, 2)."""
     owners = np.repeat(np.arange(len(counts)), counts)
     return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]

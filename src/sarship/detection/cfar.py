@@ -22,6 +22,7 @@ class CfarFinder:
     window_px = longest_px = TILE_PX
     margin_px = 32
     near_miss = 1.0
+    knows_water = False
     runs_on = "OpenCV"
 
     def __init__(self) -> None:

@@ -25,6 +25,7 @@ class Finder(Protocol):
     margin_px: int
     near_miss: float  # a score over this share of the threshold could pass with more sea in view
     longest_px: int  # of the ships that it finds whole
+    knows_water: bool  # it learned that a ship outshines the sea's speckle, so its scores yield to `Surfaces`
 
     @property
     def runs_on(self) -> str:
@@ -50,6 +51,7 @@ class NetworkFinder:
     def __init__(self, card: ModelCard, engine: Engine) -> None:
         self.class_names, self.threshold = card.class_names, card.threshold
         self.window_px, self.margin_px = card.window_px, card.margin_px
+        self.knows_water = bool(card.trained.get("recipe", {}).get("windows.simulated"))
         self._card, self._engine = card, engine
 
     @property
@@ -87,7 +89,7 @@ class NetworkFinder:
         The network's errors differ between the two, so boxes come out truer and chance answers fade.
         """
         whole, strides = Window(0, 0, *codes.shape), np.array(self._card.strides)
-        wanted, hot = np.zeros(whole.cells[2:], bool), scores.max(0) >= threshold
+        wanted, hot = np.zeros(whole.cells[2:], bool), scores.max(0) >= max(threshold, DOUBTFUL_SCORE)
         spans = np.hstack([centres - ltrb[:, :2].clip(0), centres + ltrb[:, 2:].clip(0) + CELL_PX])[hot] // CELL_PX
         for left, top, right, bottom in set(map(tuple, spans.clip(0).astype(int).tolist())):
             wanted[top:bottom, left:right] = True

@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 
 from sarship import boxes
 from sarship.detection.candidates import PART_AREA, PART_INSIDE, Candidates, merge_views
+from sarship.detection.contrast import contrast_db
 from sarship.detection.finders import Finder
 from sarship.detection.maps import Maps
 from sarship.detection.screen import Screen
+from sarship.detection.surfaces import Surfaces
 from sarship.detection.tiles import GRID_PX, TILE_PX, cover, read_tiles, tile_spans
 from sarship.progress import Progress
-from sarship.scaling import block_means, peak_power, sea_level
+from sarship.scaling import block_means, sea_level
 from sarship.scenes.chip import Chip
 from sarship.scenes.scene import Scene
 from sarship.scenes.window import Window
@@ -30,7 +32,6 @@ SECOND_LOOK_PX, SECOND_LOOK_STEP_PX = 256, 128
 LONG_REDUCTION = 4
 LONG_SCORE = 0.44  # from afar, islands and piers look like ships too, so only a sure answer counts
 LONGEST_SHIP_M = 460.0
-BACKGROUND_PX = 24  # the sea that contrast is measured against reaches this far around a box
 GHOST_REACH_PX = 1400
 CHIP_PX, SMALLEST_CHIP_PX, CHIPS_AREA_PX = 128, 48, 500_000  # chips shrink where a tile has more than fit this area
 QUEUED_TILES = 12  # for each thread: work enough to last while the next band is read
@@ -126,9 +127,16 @@ class Search:
                     views.append(found[_in(boxes.centres(found.xyxy), self._inside(placed, margin - SEAM_SLACK_PX))])
         if self._may_have_long_ships and screen.has_blob(self.finder.longest_px // 2):
             views.append(self._find_long(amplitude, screen.level, tile, band))
+        surfaces = Surfaces(amplitude, self.maps.wanted_in(tile, band))
+        views = [self._weighed(view, surfaces, tile) for view in views]
         side = max(min(math.isqrt(CHIPS_AREA_PX // (sum(map(len, views)) or 1)), self.chip_px), SMALLEST_CHIP_PX)
         views = [self._with_chips(view, amplitude, tile, screen.level, side) for view in views]
         return _Tally(views, examined_px=examined_px, varied=True)
+
+    def _weighed(self, found: Candidates, surfaces: Surfaces, place: Window) -> Candidates:
+        if not self.finder.knows_water:
+            return found
+        return replace(found, score=found.score * surfaces.trust(boxes.shifted(found.xyxy, -place.left, -place.top)))
 
     def _with_chips(self, found: Candidates, amplitude: NDArray, place: Window, level: float, side: int) -> Candidates:
         if not self.chip_px:
@@ -170,9 +178,9 @@ class Search:
         xyxy = boxes.shifted(local, window.left, window.top)
         unsettled = found.unsettled | ~(_in(xyxy[:, :2], inner) & _in(xyxy[:, 2:], inner))
         wanted = (unsettled | (found.score >= self.threshold)) & (boxes.areas(local) > 0)
-        contrast_db = np.array([_contrast_db(amplitude, box) for box in local[wanted]])
+        contrasts = contrast_db(amplitude, local[wanted])
         found = replace(found, xyxy=xyxy, unsettled=unsettled, band=found.band + band)[wanted]
-        return replace(found, contrast_db=contrast_db)[contrast_db != -np.inf]
+        return replace(found, contrast_db=contrasts)[contrasts != -np.inf]
 
     def _look_again(self, views: list[Candidates]) -> list[Candidates]:
         """Replace each unsettled box that no settled one accounts for with what a window around it shows."""
@@ -199,6 +207,7 @@ class Search:
         found = find(amplitude, level, window, piece.band[0])
         smaller = np.minimum(boxes.areas(found.xyxy), boxes.areas(piece.xyxy))
         found = found[boxes.shared_areas(found.xyxy, piece.xyxy) > 0.5 * smaller]
+        found = self._weighed(found, Surfaces(amplitude, self.maps.wanted_in(window, piece.band[0])), window)
         return self._with_chips(found, amplitude, window, level, self.chip_px)
 
     def _around(self, piece: Candidates) -> Window:
@@ -219,16 +228,3 @@ class Search:
 
 def _in(colrow: NDArray, area: Window) -> NDArray:
     return np.asarray(((colrow >= [area.left, area.top]) & (colrow <= [area.right, area.bottom])).all(1))
-
-
-def _contrast_db(amplitude: NDArray, box: NDArray) -> float:
-    """The peak of the 2 x 2 mean in a box over the median around it; minus infinity for a box on no data."""
-    left, top, right, bottom = int(box[0]), int(box[1]), int(np.ceil(box[2])), int(np.ceil(box[3]))
-    peak = peak_power(np.square(amplitude[top:bottom, left:right], dtype=np.float64))
-    if peak == 0:
-        return -np.inf
-    reach = max(BACKGROUND_PX, (right - left) // 2, (bottom - top) // 2)
-    step = reach // (BACKGROUND_PX // 2)
-    around = amplitude[max(top - reach, 0) : bottom + reach : step, max(left - reach, 0) : right + reach : step]
-    around = np.sort(around[around > 0])
-    return 10 * np.log10(peak / float(around[len(around) // 2]) ** 2) if around.size else np.nan

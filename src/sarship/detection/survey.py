@@ -108,7 +108,7 @@ class Survey:
     def _measure(self, pixel_m: float) -> None:
         ground, ships = self._scene.ground, self._ships
         steps = ground.steps(self._colrow) if ground else np.tile([[pixel_m, 0], [0, -pixel_m]], (len(ships), 1, 1))
-        length_m, width_m, axis = np.reshape(list(map(hulls.measure, ships.chip, ships.xyxy, steps)), (-1, 3)).T
+        length_m, width_m, axis = hulls.measure(ships.chip, ships.xyxy, steps).T
         self._columns |= {"length_m": length_m, "width_m": width_m}
         if ground:
             self._columns["axis_deg"] = np.degrees(axis - ground.north_rad(self._lonlat)).round(1) % 180

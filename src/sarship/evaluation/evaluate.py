@@ -39,7 +39,9 @@ class Evaluation:
     @cached_property
     def scores(self) -> dict[str, float | None]:
         """Fractions under ap, ap50, ap75, ap_small, ap_medium, ap_large, precision, recall, f1; None for n/a."""
-        return self.matching.coco | scores.at_threshold(self.matching.classes.values(), self.threshold)
+        classes = self.matching.classes.values()
+        sizes = {f"ap_{size}": scores.average_precision(each)["ap"] for size, each in self.matching.by_size.items()}
+        return scores.average_precision(classes) | sizes | scores.at_threshold(classes, self.threshold)
 
     @cached_property
     def resampled(self) -> dict[str, NDArray]:
@@ -53,11 +55,11 @@ class Evaluation:
 
     def report(self) -> dict[str, Any]:
         """What `sarship eval --json` prints."""
-        classes = {}
-        for kind, matches in self.matching.classes.items():
-            curves = scores.precision_curves(matches) if matches.wanted.any() else None
-            averages = {"ap": None, "ap50": None} if curves is None else {"ap": curves.mean(), "ap50": curves[0].mean()}
-            classes[self.dataset.class_names[kind]] = averages | scores.at_threshold([matches], self.threshold)
+        classes = {
+            self.dataset.class_names[kind]: scores.average_precision([each])
+            | scores.at_threshold([each], self.threshold)
+            for kind, each in self.matching.classes.items()
+        }
         return {
             "model": self.name,
             "data": self.dataset.name,

@@ -1,9 +1,9 @@
 """Matching detections to labels by COCO's rules, which hotcoco applies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import hotcoco
 import numpy as np
@@ -14,6 +14,7 @@ from sarship.datasets.dataset import Sample
 from sarship.detection.candidates import Candidates
 
 COCO_MAX_BOXES = 100  # for each image, in average precision
+IMAGES_AT_ONCE = 256  # the library's records take some 5 kB a detection
 IOU_STEPS = 10  # 0.5, 0.55, ... 0.95
 SIZES = ("small", "medium", "large")  # under 32 x 32, under 96 x 96, and the rest
 
@@ -35,15 +36,51 @@ class Matches:
         return np.asarray(self.false.all(0))
 
 
+class _Fates(NamedTuple):
+    """The like for one image."""
+
+    image: int
+    entry: NDArray
+    score: NDArray
+    true: NDArray
+    false: NDArray
+    wanted: int
+
+
 @dataclass(frozen=True)
 class Matching:
-    coco: dict[str, float | None]  # the library's own figures; None where there is nothing to find
     classes: dict[int, Matches]
     by_size: dict[str, list[Matches]]
 
 
 def match(samples: Sequence[Sample], found: Sequence[Candidates], class_count: int) -> Matching:
     """`found` holds each sample's detections, in the labels' coordinates."""
+    first_entry = np.cumsum([0, *map(len, found)])
+    groups: dict[tuple[int, int], list[_Fates]] = {}
+    for first in range(0, len(samples), IMAGES_AT_ONCE):
+        part = slice(first, first + IMAGES_AT_ONCE)
+        for size, record in _records(samples[part], found[part], class_count):
+            matched, ignored = (np.array(record[key], bool).reshape(IOU_STEPS, -1) for key in ("dtMatched", "dtIgnore"))
+            fates = _Fates(
+                image=first + record["image_id"],
+                entry=first_entry[first] + np.array(record["dtIds"], int) - 1,
+                score=np.array(record["dtScores"], float),
+                true=matched & ~ignored,
+                false=~matched & ~ignored,
+                wanted=record["gtIgnore"].count(False),
+            )
+            groups.setdefault((size, record["category_id"]), []).append(fates)
+    gathered = {key: _gather(groups.pop(key), len(samples)) for key in sorted(groups)}
+    return Matching(
+        classes={kind: matches for (size, kind), matches in gathered.items() if size == 0},
+        by_size={name: [m for (size, _), m in gathered.items() if size == nth] for nth, name in enumerate(SIZES, 1)},
+    )
+
+
+def _records(
+    samples: Sequence[Sample], found: Sequence[Candidates], class_count: int
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The library's account of each image and class: for all sizes as 0, and then for each of `SIZES`."""
     truth = [note for image, sample in enumerate(samples) for note in sample.coco_annotations(image, first_category=0)]
     labels = hotcoco.COCO(
         {
@@ -53,51 +90,27 @@ def match(samples: Sequence[Sample], found: Sequence[Candidates], class_count: i
         }
     )
     results = [
-        {"image_id": image, "category_id": int(kind), "bbox": box, "score": float(score)}
+        np.column_stack([np.full(len(each), image), boxes.to_xywh(each.xyxy), each.score, each.class_id])
         for image, each in enumerate(found)
-        for box, kind, score in zip(boxes.to_xywh(each.xyxy).tolist(), each.class_id, each.score, strict=True)
     ]
-    evaluation = hotcoco.COCOeval(labels, labels.load_res(results), "bbox")
+    evaluation = hotcoco.COCOeval(labels, labels.load_res(np.concatenate(results)), "bbox")
     # Precision and recall at a threshold count every detection, however crowded the image.
-    evaluation.params.max_dets = [COCO_MAX_BOXES, max([COCO_MAX_BOXES + 1, *map(len, found)])]
+    evaluation.params.max_dets = [max([COCO_MAX_BOXES, *map(len, found)])]
     evaluation.evaluate()
-    evaluation.accumulate()
-
-    precision = np.asarray((evaluation.eval or {})["precision"])[..., 0]  # (IoUs, recalls, classes, sizes)
-    parts = {"ap": precision[..., 0], "ap50": precision[0, ..., 0], "ap75": precision[5, ..., 0]}
-    parts |= {f"ap_{size}": precision[..., nth] for nth, size in enumerate(SIZES, 1)}
-    coco = {name: float(part[part >= 0].mean()) if (part >= 0).any() else None for name, part in parts.items()}
-
-    groups: dict[tuple[int, int], list[dict[str, Any]]] = {}
     ranges = [list(each) for each in evaluation.params.area_rng]
-    for record in filter(None, evaluation.eval_imgs):
-        groups.setdefault((ranges.index(list(record["aRng"])), record["category_id"]), []).append(record)
-    gathered = {key: _gather(records, len(samples)) for key, records in sorted(groups.items())}
-    return Matching(
-        coco=coco,
-        classes={kind: matches for (size, kind), matches in gathered.items() if size == 0},
-        by_size={name: [m for (size, _), m in gathered.items() if size == nth] for nth, name in enumerate(SIZES, 1)},
-    )
+    return ((ranges.index(list(record["aRng"])), record) for record in filter(None, evaluation.eval_imgs))
 
 
-def _gather(records: list[dict[str, Any]], image_count: int) -> Matches:
-    records = sorted(records, key=lambda record: record["image_id"])
-    wanted = np.zeros(image_count)
-    for record in records:
-        wanted[record["image_id"]] = record["gtIgnore"].count(False)
-    counts = [len(record["dtScores"]) for record in records]
-    score = np.concatenate([record["dtScores"] for record in records])
+def _gather(images: list[_Fates], image_count: int) -> Matches:
+    image, entries, scores, true, false, labels = zip(*sorted(images, key=lambda each: each.image), strict=True)
+    counts, score = list(map(len, scores)), np.concatenate(scores)
     order = np.argsort(-score, kind="stable")
-    matched, ignored = (
-        np.hstack([np.array(record[key], bool).reshape(IOU_STEPS, -1) for record in records])[:, order]
-        for key in ("dtMatched", "dtIgnore")
-    )
     return Matches(
-        image=np.repeat([record["image_id"] for record in records], counts)[order],
-        entry=np.concatenate([record["dtIds"] for record in records]).astype(int)[order] - 1,
+        image=np.repeat(image, counts)[order],
+        entry=np.concatenate(entries)[order],
         score=score[order],
-        counted=np.concatenate([np.arange(count) < COCO_MAX_BOXES for count in counts])[order],
-        true=matched & ~ignored,
-        false=~matched & ~ignored,
-        wanted=wanted,
+        counted=boxes.expand(np.array(counts))[1][order] < COCO_MAX_BOXES,
+        true=np.hstack(true)[:, order],
+        false=np.hstack(false)[:, order],
+        wanted=np.bincount(image, labels, image_count),
     )

@@ -57,17 +57,26 @@ def precision_curves(matches: Matches, weights: NDArray | None = None) -> NDArra
     return np.stack([row[np.searchsorted(recall, RECALL_STEPS)] for row, recall in zip(envelope, recalls, strict=True)])
 
 
+def average_precision(classes: Iterable[Matches], weights: NDArray | None = None) -> dict[str, float | None]:
+    """COCO's, as the mean over the classes that have something to find."""
+    curves = [
+        precision_curves(matches, weights)
+        for matches in classes
+        if (matches.wanted.any() if weights is None else weights @ matches.wanted)
+    ]
+    if not curves:
+        return dict.fromkeys(("ap", "ap50", "ap75"))
+    by_iou = np.mean(curves, (0, 2))
+    return {"ap": float(by_iou.mean()), "ap50": float(by_iou[0]), "ap75": float(by_iou[5])}
+
+
 def resampled(classes: Sequence[Matches], image_count: int, threshold: float) -> dict[str, NDArray]:
     """Each figure over resamples of the images. The resamples depend on the count alone, so two models' pair up."""
     rng = np.random.default_rng(0)
     rows = []
     for _ in range(RESAMPLES):
         weights = np.bincount(rng.integers(image_count, size=image_count), minlength=image_count).astype(float)
-        curves = [precision_curves(matches, weights) for matches in classes if weights @ matches.wanted]
-        by_iou = np.mean(curves, (0, 2)) if curves else np.full(10, np.nan)
-        rows.append(
-            {"ap": by_iou.mean(), "ap50": by_iou[0], "ap75": by_iou[5], **at_threshold(classes, threshold, weights)}
-        )
+        rows.append(average_precision(classes, weights) | at_threshold(classes, threshold, weights))
     return {name: np.array([row[name] for row in rows], float) for name in rows[0]}
 
 

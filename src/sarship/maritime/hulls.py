@@ -4,7 +4,7 @@ All is done in decibels, cut off at the deck's usual brightness, so that a glint
 deck, and its sidelobes, which lie under the deck or off the hull's line, weigh nothing.
 """
 
-import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -22,47 +22,75 @@ BLUR_PX = np.array([1.0, 1.4])
 SLICES = 7
 ROUND = 1.25  # anything less long for its width has no axis to tell
 OFF_LINE = 2.2  # in standard deviations across the hull
+AT_ONCE = 2000  # ships whose pixels are worked on together
 
 
-def measure(chip: Chip, xyxy: NDArray, steps_m: NDArray) -> tuple[float, float, float]:
-    """Length and width in metres, and the axis in radians clockwise from y. NaN for what cannot be told.
+def measure(chips: NDArray, xyxy: NDArray, steps_m: NDArray) -> NDArray:
+    """Each ship's length and width in metres, and its axis in radians clockwise from y. NaN for what cannot be told.
 
-    `steps_m` is the (x, y) of a step of one column and of one row.
+    `steps_m` holds each ship's (x, y) of a step of one column and of one row.
     """
+    measures = np.full((len(xyxy), 3), np.nan)
+    for first in range(0, len(xyxy), AT_ONCE):
+        hulls = {nth: _hull(chips[nth], xyxy[nth]) for nth in range(first, min(first + AT_ONCE, len(xyxy)))}
+        if seen := [nth for nth, hull in hulls.items() if len(hull[0])]:
+            measures[seen] = _measures((hulls[nth] for nth in seen), steps_m[seen])
+    return measures
+
+
+def _hull(chip: Chip, xyxy: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """The row and column of each pixel of a hull, and how wholly it is one."""
     around, box = chip.part(xyxy, 5)
-    left, top, right, bottom = (
-        max(round(box[0]) - 1, 0),
-        max(round(box[1]) - 1, 0),
-        round(box[2]) + 1,
-        round(box[3]) + 1,
-    )
+    left, top, right, bottom = map(round, box.tolist())
     rim = np.sort(np.concatenate([around[0], around[-1], around[:, 0], around[:, -1]]))
     sea = max(float(rim[len(rim) // 3]), 1.0)
-    codes = cv2.GaussianBlur(around.astype(np.float32), (3, 3), 0.5)[top:bottom, left:right]
+    codes = cv2.GaussianBlur(around.astype(np.float32), (3, 3), 0.5)
+    codes = codes[max(top - 1, 0) : bottom + 1, max(left - 1, 0) : right + 1]
     bright = np.sort(codes[codes > (sea + codes.max(initial=0)) / 2])
     if not len(bright):
-        return math.nan, math.nan, math.nan
+        return bright, bright, bright
     deck = float(bright[len(bright) // 2])
     edge = min(max(sea + OVER_SEA_DB * CODES_A_DB, deck - UNDER_DECK_DB * CODES_A_DB), deck - 1)
     rows, cols = np.nonzero(codes > edge)
-    solid = np.minimum((codes[rows, cols] - edge) / min(RAMP_DB * CODES_A_DB, deck - edge), 1).astype(float)
-    pixel_m = math.sqrt(abs(steps_m[0, 0] * steps_m[1, 1] - steps_m[0, 1] * steps_m[1, 0]))
-    xy, weight = np.column_stack([cols, rows]) @ (steps_m / pixel_m), solid
+    return rows, cols, np.minimum((codes[rows, cols] - edge) / min(RAMP_DB * CODES_A_DB, deck - edge), 1)
+
+
+def _measures(hulls: Iterable[tuple[NDArray, NDArray, NDArray]], steps_m: NDArray) -> NDArray:
+    """The pixels of all hulls lie in one list, ship after ship."""
+    parts = list(zip(*hulls, strict=True))
+    rows, cols, solid = (np.concatenate(part).astype(float) for part in parts)
+    counts = np.array([len(each) for each in parts[0]])
+    ship, starts = np.repeat(np.arange(len(counts)), counts), np.cumsum(counts) - counts
+    pixel_m = np.sqrt(np.abs(np.linalg.det(steps_m)))
+    steps = (steps_m / pixel_m[:, None, None])[ship]
+    x, y = cols * steps[:, 0].T + rows * steps[:, 1].T
+    weight = solid
+
+    def mean(values: NDArray) -> NDArray:
+        return np.asarray(np.add.reduceat(weight * values, starts) / np.add.reduceat(weight, starts))
 
     for _ in range(3):
-        off = xy - weight @ xy / weight.sum()
-        (xx, cross), (_, yy) = (off.T * weight) @ off / weight.sum()
-        angle = math.atan2(2 * cross, yy - xx) / 2
-        along, across = (off @ [[math.sin(angle), math.cos(angle)], [math.cos(angle), -math.sin(angle)]]).T
-        beam = weight @ across**2 / weight.sum() + 1 / 12
-        weight = solid * np.exp(-((across**2 / (beam * OFF_LINE**2)) ** 2))
+        x, y = x - mean(x)[ship], y - mean(y)[ship]
+        angle = np.arctan2(2 * mean(x * y), mean(y * y - x * x)) / 2
+        sin, cos = np.sin(angle)[ship], np.cos(angle)[ship]
+        along, across = x * sin + y * cos, x * cos - y * sin
+        beam = mean(across**2)[ship] + 1 / 12
+        weight = solid * np.exp(-np.square(across**2 / (beam * OFF_LINE**2)))
 
     # The length is that of the hull's shadow on its axis, and the width is that of its median slice.
-    order = np.argsort(along)
-    area = np.cumsum(weight[order])
-    stern, bow = np.interp(area[-1] * np.array([0.01, 0.99]), area - weight[order] / 2, along[order])
+    lane = np.arange(len(counts)) * (np.ptp(along) + 4)  # each ship has its own stretch of one line
+    order = np.argsort(along + lane[ship])
+    line, weight, solid = (along + lane[ship])[order], weight[order], solid[order]
+    ends = np.column_stack([starts, starts + counts - 1])
+    area, filled = np.cumsum(weight), np.cumsum(solid)
+    before, middles = (area - weight)[starts, None], area - weight / 2
+    wanted = before + (area[ends[:, 1:]] - before) * [0.01, 0.99]
+    stern, bow = np.interp(wanted.clip(middles[ends[:, :1]], middles[ends[:, 1:]]), middles, line).T
     length = (bow - stern) / 0.98 + 0.5
-    slices = np.interp(np.linspace(stern - 0.5, bow + 0.5, SLICES + 1), along[order], np.cumsum(solid[order]), left=0)
-    width = min(np.sort(np.diff(slices))[SLICES // 2] * SLICES / (bow - stern + 1), length)
-    size = np.maximum(np.array([length, width]) - BLUR_PX, np.array([length, width]) / 3) * pixel_m
-    return float(size[0]), float(min(size)), angle if length > ROUND * width else math.nan
+    cuts = np.linspace(stern - 0.5, bow + 0.5, SLICES + 1, axis=1)
+    behind = np.interp(np.minimum(cuts, line[ends[:, 1:]]), line, filled)
+    behind = np.where(cuts < line[starts, None], (filled - solid)[starts, None], behind)
+    width = np.minimum(np.median(np.diff(behind), 1) * SLICES / (bow - stern + 1), length)
+    size = np.column_stack([length, width])
+    size = np.maximum(size - BLUR_PX, size / 3) * pixel_m[:, None]
+    return np.column_stack([size[:, 0], size.min(1), np.where(length > ROUND * width, angle, np.nan)])
