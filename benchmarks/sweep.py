@@ -32,8 +32,32 @@ CASES = {
     "50,000 ships, CSV": f"{CROWD} a.csv",
     "50,000 ships, with AIS and the report": f"{CROWD} a.gpkg --ais crowd.csv --report a.html",
     "9,000 images, data check": "data check labelled",
+    "9,000 images, data convert": "data convert labelled -o batch --to coco",
     "9,000 images, eval": "eval --data labelled --split all",
+    "9,000 images, train for 20 steps": "train --data labelled --out batch --steps 20",
+    "a small product": "detect small.SAFE",
+    "with ten million AIS rows, Parquet": "detect small.SAFE --ais day.parquet",
+    "with ten million AIS rows, NMEA": "detect small.SAFE --ais day.nmea",
+    "50,000 ships, score against as many": "score points.csv --labels points.csv",
+    "one chip, explain": "explain chips/0000.png --model default -o a.png --overwrite",
+    "export": "export default -o a.onnx --overwrite",
+    "demo": "demo batch",
 }
+# Each is timed in a process that has a detector, `found`, and has used it once.
+CALLS = {
+    "one chip as an array": ("cv2.imread('chips/0001.png', 0)", "found.detect(given)"),
+    "1,000 chips": ("sorted(glob.glob('chips/*'))", "list(found.detect_each(given))"),
+    "the scene": ("'../reference.tif'", "found.detect(given)"),
+    "the scene as an array": ("sarship.open_scene('../reference.tif').read()", "found.detect(given)"),
+}
+CALL = """
+import cv2, glob, time, sarship
+found, given = sarship.Detector(), {}
+found.detect("chips/0000.png")
+started = time.perf_counter()
+{}
+print(f"{{time.perf_counter() - started:.2f}}")
+"""
 WRITERS = """
 import sys, time, sarship
 from sarship.batch.merging import merge
@@ -122,6 +146,31 @@ def make(folder: Path) -> None:
         for nth, (lon, lat) in enumerate(places)
     )
     (folder / "crowd.csv").write_text("mmsi,time,lon,lat,sog\n" + "".join(lines))
+    rows = (f"crowd,{24 + 48 * row},{24 + 48 * col},140\n" for row, col in np.ndindex(224, 224))
+    (folder / "points.csv").write_text(
+        "scene_id,detect_scene_row,detect_scene_column,vessel_length_m\n" + "".join(rows)
+    )
+    make_ais(folder)
+
+
+def make_ais(folder: Path) -> None:
+    """A day of reports from vessels at anchor in and around a small product."""
+    import numpy as np
+    import polars as pl
+    import pyais
+
+    from sarship.simulation.products import SimulatedProduct
+
+    SimulatedProduct((-33, 45), 2048, 2048, 20).write(folder / "small.SAFE", folder / "small.csv")
+    lon, lat = np.random.default_rng(0).uniform([-33.5, 44.5], [-32.5, 45.5], (2000, 2)).T
+    vessels = pl.DataFrame({"mmsi": 200_000_000 + np.arange(2000), "lon": lon, "lat": lat, "sog": 0.0})
+    sentences = [pyais.encode_dict({"type": 1, **row})[0] for row in vessels.drop("sog").iter_rows(named=True)]
+    seconds = pl.DataFrame({"second": 1_718_928_000 + np.linspace(0, 86_399, 5000).astype(int)})
+    day = seconds.lazy().join(vessels.with_columns(sentence=pl.Series(sentences)).lazy(), how="cross")
+    day.select(*vessels.columns, time=pl.from_epoch("second")).sink_parquet(folder / "day.parquet")
+    day.select(pl.format("{} {}", "second", "sentence")).sink_csv(
+        folder / "day.nmea", include_header=False, quote_style="never"
+    )
 
 
 def main() -> None:
@@ -140,7 +189,11 @@ def main() -> None:
             runs = [run(case)]
             runs += [run(case) for _ in range(2) if runs[0][0] < 6]
             seconds, megabytes, _ = sorted(runs)[len(runs) // 2]
-            print(f"| {label} | {seconds:.2f} | {'' if 'batch' in case else f'{megabytes:.0f}'} |", flush=True)
+            print(f"| {label} | {seconds:.2f} | {'' if case.startswith('batch') else f'{megabytes:.0f}'} |", flush=True)
+    for label, code in CALLS.items():
+        if any(word in f"in Python, {label}" for word in arguments.only):
+            seconds = timed([sys.executable, "-c", CALL.format(*code)], folder)[2].strip()
+            print(f"| in Python, {label} | {seconds} | |", flush=True)
     if any(word in "writers" for word in arguments.only):
         print(timed([sys.executable, "-c", WRITERS], folder)[2], end="")
 

@@ -13,8 +13,9 @@ import pytest
 import rasterio
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
 
-from sarship import SarshipError, boxes
+from sarship import SarshipError, boxes, pairing
 from sarship.detection.candidates import Candidates, merge_views
 from sarship.detection.tiles import cover
 from sarship.maritime.ais.reports import read_reports
@@ -118,3 +119,15 @@ def test_a_damaged_tiff_is_searched_or_refused_but_never_crashes(detector, tmp_p
     path.write_bytes(damaged(path.read_bytes(), seed))
     with contextlib.suppress(SarshipError):
         assert len(detector.detect(path).scenes) == 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_pairing_in_parts_gains_as_much_as_the_best_of_all(seed, monkeypatch):
+    monkeypatch.setattr(pairing, "PAIRS_AT_ONCE", 20)
+    rng = np.random.default_rng(seed)
+    first, second = pairing.near_pairs(rng.random((300, 2)), rng.random((250, 2)), 0.04)
+    gain, table = rng.uniform(-0.2, 1, len(first)), np.zeros((300, 250))
+    table[first, second] = gain.clip(0)
+    chosen = pairing.best_pairing(first, second, gain)
+    assert len(set(first[chosen])) == len(set(second[chosen])) == len(chosen)
+    assert gain[chosen].sum() == pytest.approx(table[linear_sum_assignment(table, maximize=True)].sum())

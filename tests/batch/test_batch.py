@@ -91,20 +91,38 @@ def test_a_folder_that_is_not_a_batchs_own_or_is_in_use_is_left_alone(scenes, tm
         sarship.run_batch(scenes, tmp_path / "out")
 
 
-def test_urls_are_read_and_their_keys_are_not_kept(cluster, scenes, tmp_path, monkeypatch):
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """The address of a loopback server of `tmp_path`."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    command = [sys.executable, Path(__file__).parents[1] / "server.py", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        yield f"127.0.0.1:{int(server.stdout.readline())}"
+        server.kill()
+
+
+@pytest.mark.parametrize("scheme", ["s3", "gs", "az"])
+def test_an_image_in_a_bucket_is_read_in_place(scheme, served, cluster, scenes, tmp_path, monkeypatch):
+    settings = {
+        "AWS_S3_ENDPOINT": served,
+        "AWS_HTTPS": "NO",
+        "AWS_VIRTUAL_HOSTING": "FALSE",
+        "AWS_NO_SIGN_REQUEST": "YES",
+        "CPL_GS_ENDPOINT": f"http://{served}/",
+        "GS_NO_SIGN_REQUEST": "YES",
+        "AZURE_STORAGE_CONNECTION_STRING": f"AccountName=a;AccountKey=YQ==;BlobEndpoint=http://{served}",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    urls = [f"{scheme}://in/ships.tif", f"{scheme}://in/gone.tif"]
+    assert sarship.run_batch(urls, tmp_path / "out", scheduler=cluster).status.ships.tolist() == [3, ""]
+
+
+def test_urls_are_read_and_their_keys_are_not_kept(served, cluster, scenes, tmp_path):
     shutil.make_archive(scenes / "product", "zip", made.product(tmp_path / "a.SAFE", made.three_ships()))
-    server = subprocess.Popen(
-        [sys.executable, Path(__file__).parents[1] / "server.py", scenes], stdout=subprocess.PIPE, text=True
-    )
-    with server:
-        try:
-            root = f"http://127.0.0.1:{int(server.stdout.readline())}"
-            urls = [f"{root}/{name}?key=SECRET" for name in ("ships.tif", "product.zip", "gone.tif", "broken.tif")]
-            done = sarship.run_batch(urls, tmp_path / "out", scheduler=cluster)
-            assert sarship.run_batch(urls[:2], tmp_path / "out", scheduler=cluster).searched == 0
-        finally:
-            server.kill()
+    urls = [f"http://{served}/in/{name}?key=SECRET" for name in ("ships.tif", "product.zip", "gone.tif", "broken.tif")]
+    done = sarship.run_batch(urls, tmp_path / "out", scheduler=cluster)
+    assert sarship.run_batch(urls[:2], tmp_path / "out", scheduler=cluster).searched == 0
     assert (done.status.ships.tolist(), "404" in done.status.message[2]) == ([3, 3, "", ""], True)
     assert "SECRET" not in str(done.status.message)
     assert not [path for path in (tmp_path / "out").rglob("*.*") if b"SECRET" in path.read_bytes()]
@@ -157,7 +175,7 @@ def test_a_batch_that_is_killed_interrupted_and_short_of_disk_ends_as_an_undistu
 
     process = started(many, out)
     max(psutil.Process(process.pid).children(), key=lambda child: child.memory_info().rss).kill()  # a worker
-    said = process.communicate(timeout=120)[1]  # Dask may log the lost connection; no scene may fail
-    assert ("Scenes: 40 ships found." in said, process.returncode) == (True, 0), said
+    said = process.communicate(timeout=120)[1]
+    assert ("status ships found: 40." in said, process.returncode) == (True, 0), said
     assert (out / "ships.csv").read_text() == (many / "ships.csv").read_text()
     assert not list(out.rglob(".sarship-*"))

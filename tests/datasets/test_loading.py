@@ -171,3 +171,8 @@ def test_converting_keeps_boxes_classes_and_lists(tmp_path, layout):
     for old, new in zip(before.samples, sorted(after.samples, key=lambda sample: sample.path.stem), strict=True):
         assert (new.tags, new.width, new.class_id.tolist()) == (old.tags, 64, old.class_id.tolist())
         np.testing.assert_allclose(new.xyxy, (old.xyxy + np.array([1, 2, 1, 2])) / 2, atol=1e-3)
+
+
+def test_a_class_is_one_however_its_accents_are_encoded(tmp_path):
+    dataset = open_dataset(made.voc_set(tmp_path, 2, 1, classes=("F\u00e4hre", "fa\u0308hre")))
+    assert (len(dataset.class_names), dataset.samples[0].class_id.tolist()) == (1, [0, 0])

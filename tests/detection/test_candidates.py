@@ -18,13 +18,17 @@ def test_cells_of_one_ship_vote_on_its_box():
 
 
 def test_a_box_suppressed_does_not_suppress():
-    assert merge_cells(boxed([0, 0, 10, 10, 0.9], [2, 0, 12, 10, 0.8], [4, 0, 14, 10, 0.7])).score.tolist() == [
-        0.9,
-        0.7,
-    ]
+    merged = merge_cells(boxed([0, 0, 10, 10, 0.9], [2, 0, 12, 10, 0.8], [4, 0, 14, 10, 0.7]))
+    assert (len(merged), merged.score[1]) == (2, 0.7)
 
 
 def test_two_slanted_hulls_seen_in_two_polarisations_stay_two():
     one, other = [0, 0, 30, 30], [6, 6, 36, 36]
     merged = merge_views([boxed([*one, 0.9], [*other, 0.6]), boxed([*one, 0.7], [*other, 0.8])])
     assert sorted(merged.xyxy.tolist()) == [one, other]
+
+
+def test_a_hull_and_its_brightest_part_join_their_scores_and_a_neighbour_does_not():
+    merged = merge_cells(boxed([0, 0, 20, 10, 0.3], [12, 1, 20, 9, 0.29], [19, 0, 39, 10, 0.28]))
+    assert merged.xyxy[:, 0].tolist() == [0, 19]
+    assert merged.score.tolist() == pytest.approx([0.370, 0.28], abs=0.001)

@@ -161,3 +161,8 @@ def test_an_area_needs_a_place_and_four_numbers():
     for aoi in ("1,2,3", "1,50,3,40"):
         with pytest.raises(SarshipError, match="W,S,E,N"):
             Detector("cfar", aoi=aoi)
+
+
+def test_a_blank_scene_of_a_coast_is_not_called_land(detector, tmp_path):
+    (summary,) = detector.detect(scene_at(tmp_path / "a.tif", 10.4, 57.64, np.zeros((400, 2400)))).scenes
+    assert (summary.status, summary.notes) == ("no water searched", ("it holds no data",))

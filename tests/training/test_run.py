@@ -102,11 +102,15 @@ def test_each_head_learns_two_classes_from_random_weights(tmp_path, model, setti
     assert sarship.evaluate(path, data).scores["ap50"] > 0.6
 
 
-def test_fine_tuning_starts_from_the_models_skill(labelled, tmp_path):
+def test_fine_tuning_starts_from_the_models_skill_and_on_few_ships_keeps_its_threshold(labelled, tmp_path, caplog):
     settings = {"batch": 1, "windows.sides": "64", "int8": False}
     path = sarship.train(data=labelled, out=tmp_path, epochs=1, init="default", settings=settings)
     assert sarship.evaluate(path, labelled).scores["ap50"] > 0.9
     assert ModelFile.open(path).card.trained["init"]["data"] == "ssdd"
+    assert ModelFile.open(path).card.threshold == ModelFile.open("default").card.threshold
+    assert "flatters" not in caplog.text
+    sarship.evaluate(path, labelled, "train")
+    assert "flatters" in caplog.text
 
 
 @pytest.mark.parametrize(

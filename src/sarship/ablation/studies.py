@@ -78,12 +78,12 @@ def find_study(name: str) -> Study:
         raise SarshipError(f"There is no study {name!r}. Give a YAML file, or one of: {', '.join(STUDIES)}.")
     try:
         stated = yaml.safe_load(path.read_bytes())
+        if not isinstance(stated, dict) or not stated.get("variants"):
+            raise ValueError("it has no variants")
         variants = {str(label): dict(changes or {}) for label, changes in stated["variants"].items()}
-        study = Study(
-            name=path.stem, **{**stated, "variants": variants, "settings": dict(stated.get("settings") or {})}
-        )
-        if not variants or not isinstance(study.seeds, int):
-            raise ValueError("it needs one variant at least, and a whole number of seeds")
+        parts: dict[str, Any] = {"variants": variants, "settings": dict(stated.get("settings") or {})}
+        parts |= {"seeds": int(str(stated["seeds"]))} if "seeds" in stated else {}
+        study = Study(name=path.stem, **stated | parts)
     except (yaml.YAMLError, TypeError, KeyError, ValueError, AttributeError) as error:
         raise SarshipError(
             f"{path} is not a study ({' '.join(str(error).split())}). It takes `model`, `variants` (each a label with "

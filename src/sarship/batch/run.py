@@ -97,7 +97,7 @@ def run_batch(
                     jobs.append(
                         Job(name, source if isinstance(source, Url) else source.absolute(), options, stated, provenance)
                     )
-        logger.info("%d scenes, %d of them done before.", len(sources), len(paths) - len(jobs))
+        logger.info("Scenes: %d. Done before: %d.", len(sources), len(paths) - len(jobs))
         for nth, (job, result) in enumerate(_searched(jobs, scheduler, workers, threads), 1):
             if isinstance(result, bytes):
                 write_bytes(paths[job.name], result)

@@ -32,6 +32,8 @@ LOCAL = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }
+# `silence_logs` does not reach into a worker. What fails there comes back as a scene's message.
+QUIET = "import logging\nlogging.getLogger('distributed').setLevel(logging.CRITICAL)\n"
 
 _loading = Lock()
 
@@ -65,6 +67,7 @@ def connect(
                 scheduler_kwargs={"dashboard": False},
                 memory_limit=None,
                 silence_logs=logging.CRITICAL,
+                preload=QUIET,
                 local_directory=stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)),
                 env={"POLARS_MAX_THREADS": str(share)},
             )

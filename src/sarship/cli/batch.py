@@ -45,8 +45,8 @@ def batch(
     failed = done.status[done.status.status == "failed"]
     for row in failed:
         say(f"Error: {row['scene']}: {row['message']}")
-    counts = ", ".join(f"{count} {status}" for status, count in Counter(done.status.status).items())
-    say(f"{len(done.ships)} ships. Scenes: {counts}.")
+    counts = ", ".join(f"{status}: {count}" for status, count in Counter(done.status.status).items())
+    say(f"Ships: {len(done.ships)}. Scenes with status {counts}.")
     say(f"Wrote {', '.join(map(str, done.files))}.")
     if len(failed):
         raise typer.Exit(SOME_FAILED if len(failed) < len(done.status) else BAD_INPUT)

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -39,4 +40,5 @@ def train(
             device=device,
             progress=progress,
         )
-    print(path)
+    if os.environ.get("RANK", "0") == "0":  # under torchrun, the first process speaks for all
+        print(path)

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -93,13 +94,12 @@ def _offset(amplitude: NDArray, xyxy: NDArray) -> NDArray | None:
     if min(left, top) < 0 or bottom > amplitude.shape[0] or right > amplitude.shape[1]:
         return None
     patch = amplitude[top:bottom, left:right].astype(float)
-    rim = np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]])
-    water, ship = np.quantile(rim, 0.9), np.quantile(patch, 0.97)
-    if ship <= CLEAR_RATIO * np.median(rim) or ship <= 1.5 * water:
+    rim = np.sort(np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]]))
+    water, ship = rim[int(0.9 * len(rim))], np.sort(patch, None)[int(0.97 * patch.size)]
+    if ship <= CLEAR_RATIO * rim[len(rim) // 2] or ship <= 1.5 * water:
         return None
-    hull = np.clip((patch - water) / (ship - water) * 4 - 1, 0, 1)
-    rows, cols = np.indices(hull.shape) + 0.5
-    return np.array([left + np.average(cols, weights=hull), top + np.average(rows, weights=hull)]) - boxes.centres(xyxy)
+    hull = cv2.moments(np.clip((patch - water) / (ship - water) * 4 - 1, 0, 1))
+    return np.array([left + hull["m10"] / hull["m00"], top + hull["m01"] / hull["m00"]]) + 0.5 - boxes.centres(xyxy)
 
 
 def _findings(report: dict[str, Any]) -> list[str]:

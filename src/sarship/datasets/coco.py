@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sarship.datasets.dataset import Labels, tags_in
 from sarship.datasets.folder import Folder
 from sarship.errors import SarshipError
@@ -66,7 +68,9 @@ def _labels(document: dict[str, Any], path: Path, folder: Folder, categories: di
         if id_text(note["image_id"]) not in by_id:
             folder.repair(path, f"a box left out, since no image has the id {note['image_id']}")
         elif labels := by_id[id_text(note["image_id"])]:
-            x, y, width, height = map(float, note["bbox"])
+            x, y, width, height = np.array(
+                note["bbox"], float
+            ).tolist()  # null becomes NaN, and is refused by its image
             category = id_text(note["category_id"])
             # Writers disagree on whether one class is numbered 0 or 1, even within a file.
             name = names.get(category) or (next(iter(names.values())) if len(names) == 1 else category)

@@ -14,7 +14,7 @@ import numpy as np
 import yaml
 
 from sarship import boxes
-from sarship.datasets.dataset import CONVERTED, LISTS, PLACES, Dataset, Sample
+from sarship.datasets.dataset import CONVERTED, LISTS, PLACES, Dataset, Sample, name_key
 from sarship.datasets.images import read_amplitude
 from sarship.errors import SarshipError
 from sarship.files import whole_file
@@ -38,11 +38,11 @@ def convert(
     if Path(out).exists() and (Path(out).is_file() or any(Path(out).iterdir())):
         raise SarshipError(f"{out} exists. Choose a new folder.")
     folder_of, write_labels = WRITERS[layout.lower()]
-    stems = Counter(sample.path.stem.casefold() for sample in dataset.samples)
+    stems = Counter(name_key(sample.path.stem) for sample in dataset.samples)
     with whole_file(Path(out).resolve()) as draft:
         samples = []
         for number, sample in enumerate(dataset.samples, 1):
-            stem = sample.path.stem + (f"_{number}" if stems[sample.path.stem.casefold()] > 1 else "")
+            stem = sample.path.stem + (f"_{number}" if stems[name_key(sample.path.stem)] > 1 else "")
             moved = replace(sample, xyxy=boxes.shifted(sample.xyxy + dataset.offset_px, *shift_px), image_id=number)
             samples.append(_copy(moved, draft / folder_of(sample) / f"{stem}{sample.path.suffix}", scale))
             progress(number / len(dataset.samples))

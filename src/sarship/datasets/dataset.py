@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,11 @@ LISTS = ("train", "val", "test")
 PLACES = ("inshore", "offshore")
 CONVERTED = "sarship-converted.md"  # marks a folder whose boxes need no offset, whatever it was made from
 _SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "testing": "test", "trainval": "train"}
+
+
+def name_key(name: str) -> str:
+    """What the spellings of one class or file name share: they differ in case, and in how accents are encoded."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def tags_in(text: str) -> set[str]:

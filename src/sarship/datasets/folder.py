@@ -1,16 +1,11 @@
 """The files of a labelled folder, and the pairing of labels with images wherever they lie."""
 
 import re
-import unicodedata
 from pathlib import Path, PureWindowsPath
 
-from sarship.datasets.dataset import tags_in
+from sarship.datasets.dataset import name_key, tags_in
 from sarship.files import walk
 from sarship.scenes.inputs import IMAGE_SUFFIXES
-
-
-def _key(stem: str) -> str:
-    return unicodedata.normalize("NFC", stem).casefold()
 
 
 class Folder:
@@ -21,7 +16,7 @@ class Folder:
         self.repairs: list[str] = []
         self._by_stem: dict[str, list[Path]] = {}
         for image in self.images:
-            self._by_stem.setdefault(_key(image.stem), []).append(image)
+            self._by_stem.setdefault(name_key(image.stem), []).append(image)
 
     def with_suffix(self, *suffixes: str) -> list[Path]:
         return [path for path in self.files if path.suffix.lower() in suffixes]
@@ -30,7 +25,7 @@ class Folder:
         """The image that `name` (a stem, file name or stale path) means: of those with its stem, the nearest."""
         named = PureWindowsPath(name.strip())
         stem = named.stem if named.suffix.lower() in IMAGE_SUFFIXES else named.name
-        found = self._by_stem.get(_key(stem), [])
+        found = self._by_stem.get(name_key(stem), [])
         if len(found) < 2:
             return found[0] if found else None
         words = _words(f"{near.relative_to(self.root)} {named}")

@@ -12,7 +12,7 @@ import numpy as np
 
 from sarship import boxes
 from sarship.datasets.coco import read_coco
-from sarship.datasets.dataset import CONVERTED, LISTS, Dataset, Labels, Sample, tags_in
+from sarship.datasets.dataset import CONVERTED, LISTS, Dataset, Labels, Sample, name_key, tags_in
 from sarship.datasets.folder import Folder
 from sarship.datasets.voc import read_voc
 from sarship.datasets.yolo import read_yolo
@@ -140,7 +140,7 @@ def _class_spellings(labels: list[Labels], categories: dict[str, int | str]) -> 
     names = [name for name in categories if name in used] or sorted(
         used, key=lambda name: (name.lower(), name.swapcase())
     )
-    return {name: first.setdefault(name.casefold(), name) for name in names or list(categories)[:1] or ["ship"]}
+    return {name: first.setdefault(name_key(name), name) for name in names or list(categories)[:1] or ["ship"]}
 
 
 def _sample(labels: Labels, number: int, class_ids: dict[str, int], folder: Folder) -> Sample:

@@ -16,6 +16,10 @@ PART_AREA = 0.2  # unless it is smaller than this share of it: then it is a boat
 PIECE_INSIDE, PIECE_LENGTH = 0.7, 0.1  # likewise, for what was seen close up of a long ship
 VOTE_IOU = 0.6
 VOTE_SCORE_SHARE = 0.5  # of the leader's score; so a ship's box does not depend on the threshold
+# Where a faint ship might be boxed whole or by its brightest part alone, the two answers share its score.
+RIVAL_IOU, RIVAL_INSIDE = 0.5, 0.5
+RIVAL_POWER = 3  # under the focal loss, a score goes as about the cube root of a probability
+MOST_FROM_A_RIVAL = 2 ** (1 / RIVAL_POWER)
 
 
 @dataclass(frozen=True)
@@ -47,17 +51,28 @@ class Candidates:
 
 
 def merge_cells(found: Candidates) -> Candidates:
-    """One box for each ship from the many cells that answer to it: the best one's score, and their mean box."""
+    """One box for each ship from the many cells that answer to it: their mean box, and the best one's score.
+
+    That score is joined with the best for any quite other box in the same place.
+    """
     found = found[np.argsort(-found.score, kind="stable")]
-    first, second, iou, part = _overlaps(found.xyxy)
+    first, second, iou, inside, part = _overlaps(found.xyxy)
     leads = _leaders(len(found), first, second, (iou > SAME_SHIP_IOU) | part)
-    votes = leads[first] & (iou > VOTE_IOU) & (found.score[second] >= VOTE_SCORE_SHARE * found.score[first])
+    heard = leads[first] & (found.score[second] >= VOTE_SCORE_SHARE * found.score[first])
+    votes = heard & (iou > VOTE_IOU)
     weight = found.score**2
     total, summed = weight.copy(), found.xyxy * weight[:, None]
     vote = weight[second[votes]] * iou[votes]
     np.add.at(total, first[votes], vote)
     np.add.at(summed, first[votes], found.xyxy[second[votes]] * vote[:, None])
-    return replace(found, xyxy=summed / total[:, None])[leads]
+
+    near = np.flatnonzero(leads[first] & (inside > RIVAL_INSIDE))
+    near = near[np.unique(second[near], return_index=True)[1]]  # a cell speaks for its best leader alone
+    near = near[heard[near] & (iou[near] < RIVAL_IOU)]
+    chance, rival = found.score**RIVAL_POWER, np.zeros(len(found))
+    np.maximum.at(rival, first[near], chance[second[near]])
+    score = np.where(rival > 0, (chance + rival - chance * rival) ** (1 / RIVAL_POWER), found.score)
+    return replace(found, xyxy=summed / total[:, None], score=score)[leads]
 
 
 def merge_views(views: Sequence[Candidates]) -> Candidates:
@@ -67,7 +82,7 @@ def merge_views(views: Sequence[Candidates]) -> Candidates:
     order = np.lexsort((-found.score, found.unsettled))
     order = order[~_pieces_of_long_ships(found)[order]]
     found, view = found[order], view[order]
-    first, second, iou, part = _overlaps(found.xyxy)
+    first, second, iou, _, part = _overlaps(found.xyxy)
     same = (view[first] != view[second]) & ((iou > SAME_SHIP_IOU_ACROSS_VIEWS) | part)
     # A view that tells two hulls apart is believed over one that saw them as one: each box stands for one box a view.
     by_overlap = np.flatnonzero(same)[np.argsort(-iou[same], kind="stable")]
@@ -86,17 +101,22 @@ def _pieces_of_long_ships(found: Candidates) -> NDArray:
     return pieces
 
 
-def _overlaps(xyxy: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-    """Overlapping pairs, earlier box first and sorted by it; their IoU; and whether one is a part of the other."""
+def _overlaps(xyxy: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray, NDArray]:
+    """Overlapping pairs, earlier box first and sorted by it.
+
+    With their IoU, the share of the smaller that is inside the other, and whether it is a part of the other.
+    """
     pairs = np.sort(boxes.overlapping_pairs(xyxy), axis=0)
     first, second = pairs[:, np.argsort(pairs[0], kind="stable")]
     shared, areas = boxes.shared_areas(xyxy[first], xyxy[second]), boxes.areas(xyxy)
     small, large = np.minimum(areas[first], areas[second]), np.maximum(areas[first], areas[second])
+    inside = shared / small
     return (
         first,
         second,
         shared / (small + large - shared),
-        (shared > PART_INSIDE * small) & (small > PART_AREA * large),
+        inside,
+        (inside > PART_INSIDE) & (small > PART_AREA * large),
     )
 
 

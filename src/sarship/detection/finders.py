@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from sarship.detection.candidates import VOTE_SCORE_SHARE, Candidates, merge_cells
+from sarship.detection.candidates import MOST_FROM_A_RIVAL, VOTE_SCORE_SHARE, Candidates, merge_cells
 from sarship.detection.tiles import windows_around
 from sarship.model_file import SIDE_MULTIPLE_PX, ModelCard
 from sarship.scenes.window import CELL_PX, Window
@@ -52,30 +52,31 @@ class NetworkFinder:
         self.class_names, self.threshold = card.class_names, card.threshold
         self.window_px, self.margin_px = card.window_px, card.margin_px
         self.knows_water = bool(card.trained.get("recipe", {}).get("windows.simulated"))
-        self._card, self._engine = card, engine
+        self.card, self._engine = card, engine
 
     @property
     def runs_on(self) -> str:
         return self._engine.runs_on
 
     def find(self, amplitude: NDArray, level: float, threshold: float) -> Candidates:
-        return self.find_in_codes(self._card.scaling.codes(amplitude, level), threshold)
+        return self.find_in_codes(self.card.scaling.codes(amplitude, level), threshold)
 
     def find_in_codes(self, codes: NDArray, threshold: float) -> Candidates:
         padding = [(0, -side % SIDE_MULTIPLE_PX) for side in codes.shape]
         codes = np.pad(codes, padding) if any(after for _, after in padding) else codes
         scores, distances = self._engine.run(codes)
         best = scores.max(0)
-        cells = np.flatnonzero(best >= threshold * VOTE_SCORE_SHARE)
-        if best.max() < threshold:
+        least = threshold / MOST_FROM_A_RIVAL
+        cells = np.flatnonzero(best >= least * VOTE_SCORE_SHARE)
+        if best.max() < least:
             return Candidates()
         room = int(np.clip((best >= DOUBTFUL_SCORE).sum(), len(best) // DOUBTFUL_ONE_IN + 64, len(best) // SURE_ONE_IN))
         if len(cells) > room:
             cells = np.sort(cells[np.argpartition(-best[cells], room)[:room]])
-        centres = cell_centres(*codes.shape, tuple(self._card.strides))[cells]
+        centres = cell_centres(*codes.shape, tuple(self.card.strides))[cells]
         scores, ltrb = scores[:, cells], distances[:, cells].T
-        if self._card.mirrored:
-            scores, ltrb = self._with_mirror_image(codes, cells, centres, scores, ltrb, threshold)
+        if self.card.mirrored:
+            scores, ltrb = self._with_mirror_image(codes, cells, centres, scores, ltrb, least)
         xyxy = np.hstack([centres - ltrb[:, :2], centres + ltrb[:, 2:]])
         found = Candidates.of(xyxy, scores.max(0), scores.argmax(0))
         found = merge_cells(found[(xyxy[:, 2:] > xyxy[:, :2]).all(1)])
@@ -88,7 +89,7 @@ class NetworkFinder:
 
         The network's errors differ between the two, so boxes come out truer and chance answers fade.
         """
-        whole, strides = Window(0, 0, *codes.shape), np.array(self._card.strides)
+        whole, strides = Window(0, 0, *codes.shape), np.array(self.card.strides)
         wanted, hot = np.zeros(whole.cells[2:], bool), scores.max(0) >= max(threshold, DOUBTFUL_SCORE)
         spans = np.hstack([centres - ltrb[:, :2].clip(0), centres + ltrb[:, 2:].clip(0) + CELL_PX])[hot] // CELL_PX
         for left, top, right, bottom in set(map(tuple, spans.clip(0).astype(int).tolist())):

@@ -157,6 +157,8 @@ class Survey:
         advice = f". {FOR_LAKES}" if self._chart.settings["land"] == "auto" else ""
         if not maps.of_interest.any():
             self._notes.append("it lies outside the area of interest")
+        elif maps.wanted.any() and not (maps.data & maps.of_interest).any():
+            self._notes.append("it holds no data there" if not maps.of_interest.all() else "it holds no data")
         elif land and inland.any() and not searched.any():
             self._notes.append(f"all of it is land by {land.name}{advice}")
         elif inland.any():

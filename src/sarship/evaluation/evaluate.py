@@ -14,6 +14,7 @@ from sarship.datasets.dataset import PLACES, Dataset, Sample
 from sarship.datasets.loading import open_dataset
 from sarship.detection.candidates import Candidates
 from sarship.detection.detector import Detector
+from sarship.detection.finders import NetworkFinder
 from sarship.errors import SarshipError
 from sarship.evaluation import scores
 from sarship.evaluation.matching import Matching, match
@@ -107,6 +108,9 @@ def evaluate(
     detector = copy.copy(model) if isinstance(model, Detector) else Detector(model or "default")
     threshold = detector.threshold if threshold is None else threshold
     detector.threshold = min(threshold, detector.finder.scoring_threshold)
+    trained = detector.finder.card.trained if isinstance(detector.finder, NetworkFinder) else {}
+    if trained.get("data") == dataset.name and split in ("all", "train"):
+        logger.warning("%s learned from these images, which flatters it. Score it on a test list.", detector.name)
     found, masked = [], 0
     for ships in detector.detect_each([sample.path for sample in samples], progress=progress):
         if isinstance(ships, SarshipError):

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from sarship.datasets.coco import id_text, read_json
-from sarship.datasets.dataset import Dataset, Sample
+from sarship.datasets.dataset import Dataset, Sample, name_key
 from sarship.detection.candidates import Candidates
 from sarship.detection.detections import Detections
 from sarship.errors import SarshipError
@@ -17,16 +17,16 @@ from sarship.outputs.coco import coco_results
 
 def as_labelled(ships: Detections, dataset: Dataset) -> Candidates:
     """Detections in the data set's own coordinates and classes, with the digits that a results file keeps."""
-    known = [name.casefold() for name in dataset.class_names]
+    known = [name_key(name) for name in dataset.class_names]
     if len(known) == len(ships.class_names) == 1:
-        known = [ships.class_names[0].casefold()]  # `ship`, `vessel` and `0` are the same thing
-    elif not set(known) & {name.casefold() for name in ships.class_names}:
+        known = [name_key(ships.class_names[0])]  # `ship`, `vessel` and `0` are the same thing
+    elif not set(known) & {name_key(name) for name in ships.class_names}:
         raise SarshipError(
             f"The model finds {', '.join(ships.class_names)}, but {dataset.name} has {', '.join(dataset.class_names)}. "
             "Train a model on these classes."
         )
     class_id = np.array(
-        [known.index(name.casefold()) if name.casefold() in known else -1 for name in ships["class"]], int
+        [known.index(name_key(name)) if name_key(name) in known else -1 for name in ships["class"]], int
     )
     xyxy = (ships.xyxy - dataset.offset_px).round(2)
     return Candidates.of(xyxy, ships.score.round(5), class_id)[class_id >= 0]

@@ -2,6 +2,7 @@
 
 import importlib.util
 import logging
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from sarship.training.graphs import int8_graphs, onnx_graph
 from sarship.training.recipe import Recipe
 
 CALIBRATION_WINDOWS = 128
+IMAGES_FOR_THE_LOG, IMAGES_FOR_THE_MODEL = 100, 600
 INT8_MAX_LOSS = 0.01  # of AP50-95, which is about what a short validation list can tell
 
 logger = logging.getLogger("sarship")
@@ -35,6 +37,10 @@ class Validation:
     dataset: Dataset
     samples: list[Sample]
     card: ModelCard
+
+    def at_most(self, count: int) -> "Validation":
+        """On evenly spaced images, so that a large set's validation does not outlast its training."""
+        return replace(self, samples=self.samples[:: max(math.ceil(len(self.samples) / count), 1)])
 
     def of_engine(self, engine: Engine) -> Evaluation:
         finder = NetworkFinder(self.card, engine)
@@ -50,12 +56,12 @@ class Validation:
         return self.of_engine(TorchEngine(network, next(network.parameters()).device))
 
     def log_row(self, network: Network) -> dict[str, float]:
-        scores = self.of_network(network).scores if self.samples else {}
+        scores = self.at_most(IMAGES_FOR_THE_LOG).of_network(network).scores if self.samples else {}
         return {f"validation/{name}": value for name in ("ap50", "ap") if (value := scores.get(name)) is not None}
 
 
 def write_model(path: Path, network: Network, validation: Validation, batches: Batches, recipe: Recipe) -> ModelCard:
-    graphs = {"onnx": onnx_graph(network)}
+    graphs, validation = {"onnx": onnx_graph(network)}, validation.at_most(IMAGES_FOR_THE_MODEL)
     result = validation.of_network(network)
     can_quantise = all(importlib.util.find_spec(name) for name in ("nncf", "openvino"))
     if recipe.int8 and can_quantise and (full_ap := result.scores["ap"]):
@@ -77,5 +83,6 @@ def write_model(path: Path, network: Network, validation: Validation, batches: B
     parameters, gflops = cost(network)
     trained = {**card.trained, "validation": replace(result, threshold=threshold).scores}
     card = replace(card, threshold=threshold, parameters=parameters, gflops=gflops, trained=trained)
+    logger.info("The model's threshold is %g.", threshold)
     ModelFile.write(path, card, graphs, stored_weights(network))
     return card

@@ -67,11 +67,13 @@ class Library:
                 decoded = pool.map(read_amplitude, [path for path, _, _ in chunk])
                 for nth, ((path, xyxy, class_id), amplitude) in enumerate(zip(chunk, decoded, strict=True), first):
                     levels = [sea_level(plane) or 1.0 for plane in amplitude]
-                    self._cut_patches(amplitude[0], levels[0], xyxy, background=nth < unlabelled)
+                    bright = (block_means(amplitude[0], 8) > LAND_RATIO * levels[0]).mean()
+                    may_have_land = bright * amplitude[0].size > PATCH_PX**2 / 2 and len(self.land) < MAX_PIECES
+                    if nth < unlabelled or may_have_land or len(self.water) < MAX_PIECES:
+                        self._cut_patches(amplitude[0], levels[0], xyxy, background=nth < unlabelled)
                     if len(self.ships) < MAX_PIECES:
                         self.ships += filter(None, (_cut_ship(amplitude[0], levels[0], box) for box in xyxy))
                     self._bytes += amplitude.nbytes
-                    bright = (block_means(amplitude[0], 8) > LAND_RATIO * levels[0]).mean()
                     land = max(bright - boxes.areas(xyxy).sum() / amplitude[0].size, 0)
                     yield Image(path, xyxy, class_id, levels, amplitude if self._bytes < HELD_BYTES else None), land
 
@@ -80,11 +82,9 @@ class Library:
             np.argwhere(np.ones([max(side // (PATCH_PX // 2) - 1, 0) for side in amplitude.shape])) * PATCH_PX // 2
         )
         water_left = PATCHES_AN_IMAGE if background else 1
-        for top, left in np.random.default_rng(0).permutation(corners)[: PATCHES_AN_IMAGE * (4 if background else 1)]:
-            if boxes.shared_areas(
-                xyxy, np.array([left - 12, top - 12, left + PATCH_PX + 12, top + PATCH_PX + 12])
-            ).any():
-                continue
+        corners = np.random.default_rng(0).permutation(corners)[: PATCHES_AN_IMAGE * (4 if background else 1)]
+        around = np.hstack([corners[:, ::-1] - 12, corners[:, ::-1] + PATCH_PX + 12])
+        for top, left in corners[~boxes.shared_areas(around[:, None], xyxy).any(1)]:
             patch = amplitude[top : top + PATCH_PX, left : left + PATCH_PX]
             means = block_means(patch.astype(np.float32), 8)
             if means.min() <= 0 or np.median(means) < level * 0.9:

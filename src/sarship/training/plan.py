@@ -19,6 +19,7 @@ from sarship.settings import flatten, override
 from sarship.training.recipe import CPU_BATCH, GPU_BATCH, PAPER_RECIPES, Recipe
 
 FINE_TUNING_SHARE = 1 / 6  # of the rate
+SHIPS_FOR_A_THRESHOLD = 50
 NETWORK_KEY = "network."
 
 
@@ -70,6 +71,11 @@ class Plan:
         if self.network_settings.get("head") == "anchors" and not self.network_settings["anchors"]:
             changes["network.anchors"] = fit_anchors(sizes).ravel().tolist()
         return self.changed(changes)
+
+    def keeping_threshold(self, start: ModelFile, validation: Sequence[Sample]) -> "Plan":
+        """With the threshold of `start`, where too few ships are held out to choose a better."""
+        enough = sum(len(sample.xyxy) for sample in validation) >= SHIPS_FOR_A_THRESHOLD
+        return self if enough or self.recipe.threshold else self.changed({"threshold": start.card.threshold})
 
 
 def fingerprint(dataset: Dataset, samples: Sequence[Sample]) -> str:

@@ -97,6 +97,8 @@ class Run:
         self.dataset = data if isinstance(data, Dataset) else open_dataset(data)
         self._samples, self._held_out = self.dataset.for_training(plan.recipe.validation_share)
         self.plan = plan.fitted(self.dataset, self._samples, self.device)
+        if start and len(start.card.class_names) == len(self.dataset.class_names):
+            self.plan = self.plan.keeping_threshold(start, self._held_out)
         if self.plan.recipe.blend and not self._init:
             raise SarshipError("blend needs the model to blend with. Give it with --init, also when you resume.")
         self._identity: dict[str, Any] = {

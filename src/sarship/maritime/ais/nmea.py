@@ -29,19 +29,21 @@ class Decoder:
         self._previous = ""  # the last line of the block before, which may hold the next one's time
 
     def decode(self, block: bytes) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """Positions, with `line` and `before` for `time_texts`; and vessels' names and lengths."""
+        """Positions, with the text `around` and `before` them for `time_texts`; and vessels' names and lengths."""
         lines = pl.Series([self._previous + "\n" + block.decode("latin-1").rstrip()]).str.split("\n").explode()
         table = pl.DataFrame({"line": lines}).filter(pl.col("line").str.len_bytes() > 1)
         table = table.with_columns(before=pl.col("line").shift()).slice(bool(self._previous))
         self._previous = lines[-1] or ""
-        fields = pl.col("line").str.splitn("!", 2).struct[1].str.splitn("*", 3)
+        table = table.with_columns(_split("line", "!", "head", "body"))
+        table = table.with_columns(_split("body", "*", "body", "tail"))
         table = table.with_columns(
-            body=fields.struct[0], check=fields.struct[1].str.head(2).str.to_integer(base=16, strict=False)
+            _split("body", ",", "talker", "count", "number", "sequence", "channel", "payload", "fill"),
+            check=pl.col("tail").str.head(2).str.to_integer(base=16, strict=False),
+            around=pl.concat_str("head", pl.col("tail").str.slice(2), separator=" "),
         )
-        parts = pl.col("body").str.splitn(",", 7)
-        table = table.with_columns(payload=parts.struct[5]).filter(
-            pl.col("body").str.slice(2, 2) == "VD", parts.struct[2] == "1", pl.col("payload").str.len_bytes() > 20
-        )
+        table = table.filter(
+            pl.col("body").str.slice(2, 2) == "VD", pl.col("number") == "1", pl.col("payload").str.len_bytes() > 20
+        ).select("body", "check", "payload", "around", "before")
         table = table.filter(pl.col("check") == _checksums(table["body"]))
         sixes = _sixes(table["payload"])
         kind, mmsi, chars = sixes[:, 0], _bits(sixes, 8, 30), table["payload"].str.len_bytes().to_numpy()
@@ -52,7 +54,7 @@ class Decoder:
             speed, lon, lat, course = (_bits(sixes[own], *layout[at : at + 2]) for at in range(0, 8, 2))
             lon, lat = (((value ^ sign) - sign) / 600_000 for value, sign in ((lon, 1 << 27), (lat, 1 << 26)))
             positions.append(
-                table.select("line", "before")
+                table.select("around", "before")
                 .filter(own)
                 .with_columns(mmsi=mmsi[own], lon=lon, lat=lat, speed=speed / 10, course=course / 10)
             )
@@ -72,15 +74,18 @@ class Decoder:
 
 def time_texts(positions: pl.DataFrame) -> pl.Series:
     """From a tag block, before or after the sentence, or a $PGHP line above it; null where there is none."""
-    texts = positions["line"].str.extract(rf"[\\,]c:({UNIX})")
+    texts = positions["around"].str.extract(rf"(?-u)[\\,]c:({UNIX})")
     if texts.has_nulls():
-        bare = positions["line"].str.replace(r"![^*]*\*..", " ")
-        texts = texts.fill_null(bare.str.extract(rf"({WRITTEN}|\b{UNIX}\b)"))
+        texts = texts.fill_null(positions["around"].str.extract(rf"(?-u){WRITTEN}|\b{UNIX}\b", 0))
     if texts.has_nulls():
         parts = [pl.col("before").str.extract_groups(GATEHOUSE).struct[nth] for nth in range(7)]
         padded = [part.str.zfill(width) for part, width in zip(parts, (4, 2, 2, 2, 2, 2, 3), strict=True)]
         texts = texts.fill_null(positions.select(pl.format("{}-{}-{} {}:{}:{}.{}", *padded)).to_series())
     return texts
+
+
+def _split(column: str, at: str, *names: str) -> pl.Expr:
+    return pl.col(column).str.splitn(at, len(names)).struct.rename_fields(names).struct.unnest()
 
 
 def _characters(texts: pl.Series, width: int, fill: str) -> NDArray:

@@ -10,6 +10,7 @@ const COLOURS = {
   "AIS not seen": "#5cb3ff",
 };
 const CELL_PX = 16;
+const MOST_RINGS = 4000; // more would hide the sea and be slow to draw, so they are dots
 const kindOf = (row) => (!row.chip ? "AIS not seen" : row.reason ? "set aside" : (row.ais_status ?? "ship"));
 
 // From a scene's pixels to the screen's directions, at about one unit a pixel.
@@ -105,16 +106,25 @@ class Overview {
     pen.setTransform(screen);
     const scale = Math.sqrt(Math.abs(this.view.a * this.view.d - this.view.b * this.view.c));
     const radius = Math.max(5, 18 * scale);
-    for (const row of this.rows) {
-      const [x, y] = this.place(row);
-      if (row.scene !== scene.name || x < -radius || y < -radius || x > canvas.width + radius || y > canvas.height + radius) continue;
-      Object.assign(pen, { strokeStyle: COLOURS[kindOf(row)], globalAlpha: row.decision === "rejected" ? 0.35 : 1 });
+    const { a, b, c, d, e, f } = this.view;
+    const [right, bottom] = [canvas.clientWidth + radius, canvas.clientHeight + radius];
+    const marks = this.rows
+      .map((row) => [row, a * row.col + c * row.row + e, b * row.col + d * row.row + f])
+      .filter(([row, x, y]) => row.scene === scene.name && x > -radius && y > -radius && x < right && y < bottom);
+    let style;
+    for (const [row, x, y] of marks) {
+      const colour = COLOURS[kindOf(row)] + (row.decision === "rejected" ? "59" : "");
+      if (colour !== style) style = pen.strokeStyle = pen.fillStyle = colour;
+      if (marks.length > MOST_RINGS) {
+        pen.fillRect(Math.round(x) - 1, Math.round(y) - 1, 2, 2);
+        continue;
+      }
       pen.beginPath();
       if (row.chip && !row.reason) pen.arc(x, y, radius, 0, 7);
       else pen.rect(x - radius, y - radius, 2 * radius, 2 * radius);
       pen.stroke();
     }
-    Object.assign(pen, { strokeStyle: "#fff", fillStyle: "#fff", globalAlpha: 1, font: "12px system-ui, sans-serif" });
+    Object.assign(pen, { strokeStyle: "#fff", fillStyle: "#fff", font: "12px system-ui, sans-serif" });
     if (this.chosen) {
       pen.beginPath();
       pen.arc(...this.place(this.chosen), radius + 7, 0, 7);
