@@ -139,8 +139,8 @@ def dimmed(bench: Bench) -> dict:
 
 
 def empty_sea(bench: Bench) -> dict:
-    """False ships in simulated sea: 400 megapixels of each kind, or 100 for validation."""
-    seeds = range(100, 104) if bench.validation else range(16)
+    """False ships in simulated sea: 400 megapixels of each kind."""
+    seeds = range(100, 116) if bench.validation else range(16)
     figures = {"megapixels": len(seeds) * SCENE_SIDE_PX**2 // 10**6}
     for name, sea in {"reference": REFERENCE_SEA, "troubled": TROUBLED_SEA, "rough": ROUGH_SEA}.items():
         scenes = (SimulatedScene(SCENE_SIDE_PX, SCENE_SIDE_PX, 0, sea=sea, seed=seed).pixels() for seed in seeds)

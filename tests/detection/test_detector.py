@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import made
@@ -10,6 +11,7 @@ from made import assert_ships_at, hull, sea
 
 from sarship import Detector, open_scene
 from sarship.detection import tiles
+from sarship.detection.finders import NetworkFinder
 from sarship.simulation.land import countryside, towns
 from sarship.simulation.scenes import SimulatedScene
 from sarship.simulation.sea import REFERENCE_SEA, ROUGH_SEA
@@ -161,3 +163,11 @@ def test_a_failed_scene_fails_alone(detector, tmp_path):
     results = list(detector.detect_each([made.three_ships(), tmp_path / "absent.tif", cv2.flip(made.three_ships(), 0)]))
     assert [len(results[0]), len(results[2])] == [3, 3]
     assert "absent.tif does not exist" in str(results[1])
+
+
+def test_mirror_images_agree_with_the_first_view_on_a_lopsided_window(detector):
+    pixels = hull(hull(sea(160, 416), 60, 40, 40, 6, 20), 330, 110, 16, 4, 70)
+    plain = NetworkFinder(replace(detector.finder.card, mirrored=False), detector.finder._engine)
+    once, averaged = (Detector(finder).detect(pixels) for finder in (plain, detector.finder))
+    assert not np.array_equal(once.xyxy, averaged.xyxy)
+    np.testing.assert_allclose(averaged.xyxy[np.argsort(averaged.col)], once.xyxy[np.argsort(once.col)], atol=1)

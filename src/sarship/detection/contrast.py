@@ -17,7 +17,7 @@ def peaks(amplitude: NDArray, xyxy: NDArray) -> NDArray:
     part = amplitude[top:bottom, left:right]
     unit = float(part.max()) or 1.0  # squares must not overflow
     power = np.square(part / np.float32(unit), dtype=np.float32)
-    halves = np.float32([0.5, 0.5])
+    halves = np.full(2, 0.5, np.float32)
     means = np.append(cv2.sepFilter2D(power, -1, halves, halves), 0)  # of a pixel and those above and to its left
     first, end = np.minimum(first + 1, end - 1) - [left, top], end - [left, top]
     heights = end[:, 1] - first[:, 1]
