@@ -18,7 +18,7 @@ train() {
         --set windows.backgrounds="$out/backgrounds" --set windows.simulated=0.3 "${@:2}"
 }
 
-train default-first --steps 15207 --set batch=64 --set averaging=0.999 --set threshold=0.36
+train default-first --steps 15207 --set batch=64 --set averaging=0.999 --set windows.easing=0 --set threshold=0.36
 train default --init "$out/default-first" --steps 5000 --set batch=16 --set rate=0.0004 --set cooldown=0.8 \
     --set windows.simulated=0.35 --set windows.background_share=0.12 --set windows.mined=0.15 \
     --set windows.mined_from=24000 --set seed=2 --set blend=0.35 --set threshold=0.36

@@ -22,7 +22,7 @@ _SWIN_PAFF = _YOLOX | {"backbone": "swin", "csc": True, "pooling": "none", "neck
 _NARROW_SWIN = {"swin_width": 16, "depth": 0.33, "channels": 1, "pretrained": "none"}
 
 NETWORKS = {
-    "default": Entry("plain.PlainNetwork"),
+    "default": Entry("plain.PlainNetwork", recipe={"windows.easing": 60_000}),
     "yolov5": Entry("assembled.Assembled", paper="dsf-net"),
     "dsf-net": Entry("assembled.Assembled", _DSF, {"box_loss": "r-tradeoff"}, "dsf-net"),
     "dsf-net-small": Entry("assembled.Assembled", _DSF | _NARROW, {"box_loss": "r-tradeoff"}, "dsf-net"),

@@ -57,6 +57,6 @@ def test_the_default_model_holds_its_ssdd_score_by_pycocotools(data, detector, t
     oracle = COCOeval(truth, truth.loadRes(json.loads((tmp_path / "found.json").read_text())), "bbox")
     oracle.evaluate(), oracle.accumulate(), oracle.summarize()
     assert [evaluation.scores["ap"], evaluation.scores["ap50"]] == pytest.approx(oracle.stats[:2], abs=1e-4)
-    assert oracle.stats[0] >= 0.64
-    assert oracle.stats[1] >= 0.96
+    assert oracle.stats[0] >= 0.70
+    assert oracle.stats[1] >= 0.975
     assert len(evaluation.part("inshore").samples) == 46

@@ -37,3 +37,10 @@ def test_boxes_lie_in_the_window_and_on_bright_pixels(labelled, changes):
             brighter.append(pane.pixels[top : bottom + 1, left : right + 1].max() > np.median(pane.pixels))
     assert len(brighter) > 50
     assert np.mean(brighter) > 0.95
+
+
+def test_hard_windows_are_eased_in():
+    windows = override(Recipe(), {"windows.easing": 1000}).windows
+    half = windows.after(500)
+    assert (half.simulated, half.tones, max(half.sides)) == (windows.simulated / 2, windows.tones / 2, 256)
+    assert windows.after(1000) == windows

@@ -17,7 +17,7 @@ from sarship.scaling import Scaling
 from sarship.training.library import Library
 from sarship.training.pane import Pane
 from sarship.training.real_windows import real_window
-from sarship.training.recipe import REFERENCE_SIDE_PX, Recipe
+from sarship.training.recipe import REFERENCE_SIDE_PX, Recipe, Windows
 from sarship.training.simulated_windows import simulated_window
 from sarship.training.team import ALONE, Team
 
@@ -61,20 +61,22 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         """This process's share. The table numbers its windows as in the whole batch."""
-        own = self.team.share(self.count(self._side(step)))
-        panes = [self._drawn(step, nth) for nth in own]
+        how = self._recipe.windows.after(step * self._recipe.batch)
+        side = how.sides[step % len(how.sides)]
+        own = self.team.share(self.count(side))
+        panes = [self._drawn(step, nth, side, how) for nth in own]
         rows = [
             np.column_stack([np.full(len(p.xyxy), nth), p.class_id, p.xyxy]) for nth, p in zip(own, panes, strict=True)
         ]
         codes = np.stack([pane.pixels for pane in panes])[:, None]
         return torch.from_numpy(codes), torch.from_numpy(np.concatenate(rows).astype(np.float32))
 
-    def _drawn(self, step: int, nth: int) -> Pane:
-        rng, side = np.random.Generator(np.random.SFC64([self._recipe.seed, step, nth, 2])), self._side(step)
+    def _drawn(self, step: int, nth: int, side: int, how: Windows) -> Pane:
+        rng = np.random.Generator(np.random.SFC64([self._recipe.seed, step, nth, 2]))
         mined = self._mined_by_side.get(side)
         if mined and rng.random() < self._recipe.windows.mined:
             return self.numbered(mined[rng.integers(len(mined))]).turned(rng)
-        return self.window(rng, side)
+        return self.window(rng, side, how)
 
     def numbered(self, number: int) -> Pane:
         """One of an endless list of windows, apart from those of the steps."""
@@ -83,8 +85,8 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
     def _side(self, turn: int) -> int:
         return self._recipe.windows.sides[turn % len(self._recipe.windows.sides)]
 
-    def window(self, rng: Generator, side: int) -> Pane:
-        how, library = self._recipe.windows, self._library
+    def window(self, rng: Generator, side: int, how: Windows | None = None) -> Pane:
+        how, library = how or self._recipe.windows, self._library
 
         chance = rng.random()
         if chance < how.simulated:

@@ -43,7 +43,7 @@ class Plan:
             return plan
         if entry(start.card.network).network != listed.network:
             raise SarshipError(f"{start.path} is a {start.card.network} network, not {network}. Pass the same --model.")
-        plan = plan.changed({"rate": plan.recipe.rate * FINE_TUNING_SHARE})
+        plan = plan.changed({"rate": plan.recipe.rate * FINE_TUNING_SHARE, "windows.easing": 0})
         return replace(plan, network_settings=start.card.network_settings) if start.card.network == network else plan
 
     @classmethod

@@ -23,6 +23,7 @@ class Windows:
     zoom: tuple[float, float] = (0.3, 2.0)  # the widest range; most cuts stay near their own scale
     tones: float = 0.55  # the share with another tone curve, added speckle or added clutter
     simulated: float = 0.25  # the share of windows that are simulated; none if the set has several classes
+    easing: int = 0  # windows, counted as `batch` is, over which tones, simulation and the largest sides come in
     backgrounds: str = ""  # a folder of images of land and sea without ships,
     background_share: float = 0.08  # and the share of windows cut from them
     mined: float = 0.0  # the share of windows drawn from those in which the --init model saw false ships,
@@ -35,6 +36,14 @@ class Windows:
         shares = (self.on_ships, self.mosaic, self.mixup, self.tones, self.simulated, self.background_share, self.mined)
         require(all(0 <= share <= 1 for share in shares), "the shares in windows must lie from 0 to 1")
         require(self.mined_from > 0, "windows.mined_from must be over 0")
+        require(self.easing >= 0, "windows.easing cannot be negative")
+
+    def after(self, windows: int) -> "Windows":
+        """What is shown once so many have been. A new network learns fastest from many plain ships."""
+        if windows >= self.easing:
+            return self
+        share, sides = windows / self.easing, [s if s <= REFERENCE_SIDE_PX else min(self.sides) for s in self.sides]
+        return replace(self, sides=tuple(sides), tones=share * self.tones, simulated=share * self.simulated)
 
 
 @dataclass(frozen=True)
