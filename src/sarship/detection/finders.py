@@ -13,6 +13,7 @@ from sarship.model_file import SIDE_MULTIPLE_PX, ModelCard
 # A half-trained network answers faintly everywhere, and merging costs the square of that. So only the best one in
 # 32 cells is heard when they are doubtful, and one in 4 when sure, which is more than hull against hull would fill.
 DOUBTFUL_SCORE, DOUBTFUL_ONE_IN, SURE_ONE_IN = 0.1, 32, 4
+FAINTEST_JOINED = 0.2  # speckle gives fainter answers all over a scene, and they are not worth a look in the mirror
 
 
 class Finder(Protocol):
@@ -64,7 +65,7 @@ class NetworkFinder:
         codes = np.pad(codes, padding) if any(after for _, after in padding) else codes
         scores, distances = self._engine.run(codes)
         best = scores.max(0)
-        least = threshold / MOST_FROM_A_RIVAL
+        least = min(max(threshold / MOST_FROM_A_RIVAL, FAINTEST_JOINED), threshold)
         cells = np.flatnonzero(best >= least * VOTE_SCORE_SHARE)
         if best.max() < least:
             return Candidates()

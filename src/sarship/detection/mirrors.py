@@ -30,13 +30,15 @@ class Mirror(NamedTuple):
 
 FOR_ALL = Mirror(diagonal=True, margin_px=64, least_score=0.1)
 FOR_BOXES = Mirror(diagonal=False, margin_px=32, least_score=0.25)  # with too little around a ship to judge its score
+SMALL_WINDOW_PX = 192  # a screened scene is hundreds of these, and a third view of each would cost a tenth of its time
 
 Run = Callable[[NDArray], tuple[NDArray, NDArray]]
 
 
 def averaged(run: Run, codes: NDArray, strides: Sequence[int], cells: Cells, least_score: float) -> Cells:
     views = [cells]
-    views += [_seen_in(mirror, run, codes, np.array(strides), cells, least_score) for mirror in (FOR_ALL, FOR_BOXES)]
+    mirrors = (FOR_ALL, FOR_BOXES) if codes.size > SMALL_WINDOW_PX**2 else (FOR_ALL,)
+    views += [_seen_in(mirror, run, codes, np.array(strides), cells, least_score) for mirror in mirrors]
     weights = np.array([view.scores.max(0)[:, None] ** 2 for view in views])
     ltrb = (weights * [view.ltrb for view in views]).sum(0) / weights.sum(0)
     return cells._replace(scores=(views[0].scores + views[1].scores) / 2, ltrb=ltrb)

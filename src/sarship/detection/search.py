@@ -16,7 +16,7 @@ from sarship.detection.contrast import contrast_db
 from sarship.detection.finders import Finder
 from sarship.detection.maps import Maps
 from sarship.detection.screen import Screen
-from sarship.detection.surfaces import Surfaces
+from sarship.detection.surfaces import SURE_CONTRAST_DB, Surfaces
 from sarship.detection.tiles import GRID_PX, TILE_PX, cover, read_tiles, tile_spans
 from sarship.progress import Progress
 from sarship.scaling import block_means, sea_level
@@ -134,9 +134,10 @@ class Search:
         return _Tally(views, examined_px=examined_px, varied=True)
 
     def _weighed(self, found: Candidates, surfaces: Surfaces, place: Window) -> Candidates:
-        if not self.finder.knows_water:
+        if not self.finder.knows_water or (found.contrast_db > SURE_CONTRAST_DB).all():
             return found
-        return replace(found, score=found.score * surfaces.trust(boxes.shifted(found.xyxy, -place.left, -place.top)))
+        trust = surfaces.trust(boxes.shifted(found.xyxy, -place.left, -place.top))
+        return replace(found, score=found.score * np.where(found.contrast_db > SURE_CONTRAST_DB, 1, trust))
 
     def _with_chips(self, found: Candidates, amplitude: NDArray, place: Window, level: float, side: int) -> Candidates:
         if not self.chip_px:

@@ -20,6 +20,7 @@ EVEN_SPREAD = 0.14  # the 8 x 8 means of an even block vary less than this share
 SPECKLE_SIGMAS = 6.0
 REACH_BLOCKS = 12
 DOUBT = 0.6  # of its score is left to such a ship, so that a clear hull stays
+SURE_CONTRAST_DB = 18.0  # a slick damps the sea by 10 dB or so, and speckle adds 6
 NEARLY_WHITE = 230  # in 8 bits, where a ship can be no brighter than the surface
 
 
