@@ -9,6 +9,7 @@ def test_typed_text_becomes_each_settings_own_type():
     recipe = override(Recipe(), {"rate": "1e-3", "int8": "False", "windows.sides": "[64, 128]", "optimiser": "SGD"})
     assert (recipe.rate, recipe.int8, recipe.windows.sides, recipe.optimiser) == (0.001, False, (64, 128), "sgd")
     assert override(Recipe(), flatten(recipe)) == recipe
+    assert override(Recipe(), {"windows.sides": 128}).windows.sides == (128,)
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,8 @@ def _replace(node: Any, changes: Mapping[str, Any], prefix: str) -> Any:
 def _convert(value: Any, kind: Any) -> Any:
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is tuple:
-        parts = [part for part in value.strip("[]() ").split(",") if part] if isinstance(value, str) else value
+        written = isinstance(value, str | int | float)
+        parts = [part for part in str(value).strip("[]() ").split(",") if part] if written else value
         kinds = arguments[:1] * len(parts) if arguments[-1] is ... else arguments
         return tuple(_convert(part, item) for part, item in zip(parts, kinds, strict=True))
     text = str(value).strip()
