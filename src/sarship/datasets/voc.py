@@ -14,7 +14,7 @@ def read_voc(folder: Folder) -> list[Labels]:
     for path in folder.with_suffix(".xml"):
         if path.name.lower().endswith(".aux.xml"):
             continue
-        root = _parse(path)
+        root = parse_voc(path)
         if root.tag != "annotation" or (root.find("object") is not None and root.find("object/bndbox") is None):
             continue  # something else, or rotated boxes and polygons beside the upright ones
         # The file's own name is surer than the name inside it, which goes stale when images are renamed.
@@ -28,7 +28,7 @@ def read_voc(folder: Folder) -> list[Labels]:
     return found
 
 
-def _parse(path: Path) -> ElementTree.Element:
+def parse_voc(path: Path) -> ElementTree.Element:
     try:
         root = ElementTree.fromstring(read_bytes(path, MAX_XML_BYTES))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
@@ -38,18 +38,19 @@ def _parse(path: Path) -> ElementTree.Element:
     return root
 
 
-def _labels(root: ElementTree.Element, path: Path, image: Path, folder: Folder) -> Labels:
-    def number(parent: ElementTree.Element, tag: str, default: str = "") -> float:
-        text = (parent.findtext(tag) or "").strip() or default
-        try:
-            return float(text)
-        except ValueError:
-            raise SarshipError(f"{path}: <{tag}> should be a number, but is {text!r}. Mend the file.") from None
+def number_in(parent: ElementTree.Element, tag: str, path: Path, default: str = "") -> float:
+    text = (parent.findtext(tag) or "").strip() or default
+    try:
+        return float(text)
+    except ValueError:
+        raise SarshipError(f"{path}: <{tag}> should be a number, but is {text!r}. Mend the file.") from None
 
+
+def _labels(root: ElementTree.Element, path: Path, image: Path, folder: Folder) -> Labels:
     labels = Labels(image, path, tags=folder.tags(path))
-    labels.stated_size = number(root, "size/width", "0"), number(root, "size/height", "0")
+    labels.stated_size = number_in(root, "size/width", path, "0"), number_in(root, "size/height", path, "0")
     for item in root.iterfind("object"):
-        xyxy = [number(item, f"bndbox/{corner}") for corner in ("xmin", "ymin", "xmax", "ymax")]
+        xyxy = [number_in(item, f"bndbox/{corner}", path) for corner in ("xmin", "ymin", "xmax", "ymax")]
         difficult = (item.findtext("difficult") or "").strip().lower() in ("1", "true")
         labels.add((item.findtext("name") or "").strip() or "ship", xyxy, ignored=difficult)
     return labels

@@ -2,8 +2,9 @@
 
 import itertools
 import os
+from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -16,12 +17,14 @@ from sarship.hardware import usable_cores
 from sarship.scaling import Scaling
 from sarship.training.library import Library
 from sarship.training.pane import Pane
+from sarship.training.port_windows import port_window
 from sarship.training.real_windows import real_window
 from sarship.training.recipe import REFERENCE_SIDE_PX, Recipe, Windows
 from sarship.training.simulated_windows import simulated_window
 from sarship.training.team import ALONE, Team
 
 MAX_WORKERS = 16
+BATCHES_BETWEEN_REPEATS = 23
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,8 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
 
         chance = rng.random()
         if chance < how.simulated:
-            return simulated_window(rng, side, library, self._scaling).turned(rng)
+            simulate = port_window if chance < how.simulated * how.ports else simulated_window
+            return simulate(rng, side, library, self._scaling).turned(rng)
         plain = bool(library.backgrounds) and chance < how.simulated + how.background_share
         pane = real_window(rng, side, library, how, self._scaling, background=plain).turned(rng)
         if rng.random() < how.mixup:
@@ -100,13 +104,24 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
         return pane
 
     def stream(self, first_step: int, device: torch.device) -> Iterator[tuple[Tensor, Targets]]:
-        """Batches on `device` without end. For a GPU, all cores but one make them ahead."""
+        """The batches of the steps from `first_step` on, without end."""
+        repeats = self._recipe.repeats
+        made = self._made(first_step // repeats, device)
+        span = (repeats - 1) * BATCHES_BETWEEN_REPEATS
+        recent = deque(itertools.islice(made, span), span + 1)
+        for number, newest in enumerate(made, first_step // repeats):
+            recent.append(newest)
+            for turn in range(max(first_step - number * repeats, 0), repeats):
+                yield _turned(*recent[span - turn * BATCHES_BETWEEN_REPEATS], turn)
+
+    def _made(self, first: int, device: torch.device) -> Iterator[tuple[Tensor, Targets]]:
+        """For a GPU, all cores but one make them ahead."""
         cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         workers = self._recipe.workers or (min(max(cores - 1, 1), MAX_WORKERS) if device.type == "cuda" else 0)
         loader = DataLoader(
             self,
             batch_size=None,
-            sampler=itertools.count(first_step),
+            sampler=itertools.count(first),
             num_workers=workers,
             pin_memory=device.type == "cuda",
             worker_init_fn=_keep_to_one_thread,
@@ -116,6 +131,17 @@ class Batches(Dataset[tuple[Tensor, Tensor]]):
                 codes.to(device, non_blocking=True),
                 Targets.of(self.team.rows_of_all(table).to(device, non_blocking=True)),
             )
+
+
+def _turned(codes: Tensor, targets: Targets, turn: int) -> tuple[Tensor, Targets]:
+    """One of the eight ways that a square can lie: transposed, and flipped, by turns."""
+    left, top, right, bottom = targets.xyxy.unbind(1)
+    for nth in range(turn):
+        if nth % 2:
+            codes, left, right = codes.flip(3), codes.shape[3] - right, codes.shape[3] - left
+        else:
+            codes, left, top, right, bottom = codes.mT, top, left, bottom, right
+    return codes.contiguous(), replace(targets, xyxy=torch.stack([left, top, right, bottom], 1))
 
 
 def _keep_to_one_thread(worker: int) -> None:

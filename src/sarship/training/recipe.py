@@ -9,6 +9,7 @@ from sarship.settings import require
 
 REFERENCE_SIDE_PX = 256  # a batch is counted in windows of this side
 CPU_BATCH, GPU_BATCH = 6, 64
+PATHS = ("windows.backgrounds", "windows.rotated_boxes", "teacher")  # a model file keeps only their last parts
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Windows:
     zoom: tuple[float, float] = (0.3, 2.0)  # the widest range; most cuts stay near their own scale
     tones: float = 0.55  # the share with another tone curve, added speckle or added clutter
     simulated: float = 0.25  # the share of windows that are simulated; none if the set has several classes
+    ports: float = 0.0  # the share of those that are ports, with ships at their quays
+    reimaged: float = 0.0  # the share of real cuts that are imaged anew, as by a sharper radar
+    rotated_boxes: str = ""  # a folder of VOC files with rotated boxes, as SSDD has; with it, cuts lie at any angle
     easing: int = 0  # windows, counted as `batch` is, over which tones, simulation and the largest sides come in
     backgrounds: str = ""  # a folder of images of land and sea without ships,
     background_share: float = 0.08  # and the share of windows cut from them
@@ -33,7 +37,8 @@ class Windows:
         whole_sides = bool(self.sides) and all(side > 0 and side % SIDE_MULTIPLE_PX == 0 for side in self.sides)
         require(whole_sides and min(self.sides) >= 64, "windows.sides must be multiples of 32, from 64 up")
         require(0 < self.zoom[0] <= 1 <= self.zoom[1], "windows.zoom must be a range that holds 1")
-        shares = (self.on_ships, self.mosaic, self.mixup, self.tones, self.simulated, self.background_share, self.mined)
+        shares = [self.on_ships, self.mosaic, self.mixup, self.tones, self.simulated, self.ports, self.reimaged]
+        shares += [self.background_share, self.mined]
         require(all(0 <= share <= 1 for share in shares), "the shares in windows must lie from 0 to 1")
         require(self.mined_from > 0, "windows.mined_from must be over 0")
         require(self.easing >= 0, "windows.easing cannot be negative")
@@ -43,7 +48,8 @@ class Windows:
         if windows >= self.easing:
             return self
         share, sides = windows / self.easing, [s if s <= REFERENCE_SIDE_PX else min(self.sides) for s in self.sides]
-        return replace(self, sides=tuple(sides), tones=share * self.tones, simulated=share * self.simulated)
+        eased: dict[str, Any] = {name: share * getattr(self, name) for name in ("tones", "simulated", "reimaged")}
+        return replace(self, sides=tuple(sides), **eased)
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,7 @@ class Recipe:
     smooth_l1: bool = False  # add SmoothL1 on a decoupled head's undecoded boxes
     averaging: float = 0.998  # the weights that are kept are a moving average with this memory
     blend: float = 0.0  # the share of the --init model in the final weights, which keeps what it knew
+    teacher: str = ""  # a larger model, whose answers are learned as well as the labels
     box_loss: Literal["ciou", "iou", "r-tradeoff"] = "ciou"
     tradeoff: float = 0.5  # R of the R-tradeoff loss: 1 is CIoU alone, 0 is NWD alone
     nwd_px: float = 0.0  # its constant c; 0 takes the mean size of the labelled objects
@@ -75,6 +82,7 @@ class Recipe:
     mixed_precision: bool = True  # where the hardware has 16-bit arithmetic
     cuda_graphs: bool = True  # faster on a GPU, for more of its memory
     workers: int = 0  # processes that make windows for a GPU; 0 is all cores but one
+    repeats: int = 1  # times that each batch is shown, turned another way, where a GPU is faster than those processes
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -83,6 +91,7 @@ class Recipe:
             min(self.batch, self.warmup_steps, self.validations, self.workers, self.seed) >= 0,
             "counts cannot be negative",
         )
+        require(1 <= self.repeats <= 8, "repeats lies from 1 to 8, since a square can lie in eight ways")
         require(0 < self.cooldown <= 1, "cooldown must be over 0 and at most 1")
         require(0 <= self.tradeoff <= 1 and self.nwd_px >= 0, "tradeoff lies from 0 to 1, and nwd_px is not negative")
         require(0 <= self.momentum < 1 and 0 <= self.final_rate <= 1, "momentum and final_rate lie from 0 to 1")

@@ -27,11 +27,13 @@ from sarship.progress import Progress, silent
 from sarship.scenes.inputs import find_inputs
 from sarship.settings import flatten
 from sarship.training.batches import Batches
+from sarship.training.distillation import load_teacher
 from sarship.training.finishing import Validation, write_model
 from sarship.training.library import Library
 from sarship.training.loop import LAST, Budget, Loop
 from sarship.training.mining import mine
 from sarship.training.plan import Plan, fingerprint
+from sarship.training.recipe import PATHS
 from sarship.training.team import Team
 from sarship.training.trainer import Trainer, read_checkpoint_header
 
@@ -139,6 +141,7 @@ class Run:
             _start_from(network, self._start)
         elif not self._earlier:
             network.load_pretrained()
+        teacher = load_teacher(recipe.teacher, network, dataset.class_names) if recipe.teacher else None
         window_px = min(max(*recipe.windows.sides, 4 * MARGIN_PX), TILE_PX) if network.pools_globally else TILE_PX
         card = ModelCard(
             plan.network,
@@ -150,14 +153,13 @@ class Run:
             FALLBACK_THRESHOLD,
             mirrored=network.head_kind == "aligned",  # the other heads do not answer alike at mirrored cells
         )
-        self.batches = Batches(Library(self._samples, dataset.offset_px, backgrounds), recipe, card.scaling, self.team)
+        library = Library(self._samples, dataset.offset_px, backgrounds, recipe.windows.rotated_boxes)
+        self.batches = Batches(library, recipe, card.scaling, self.team)
         self._identity["mined"] = self._earlier.get("mined", []) if self._earlier else self._mine(progress)
         self.batches = self.batches.with_mined(self._identity["mined"])
         validation = Validation(dataset, self._held_out, card)
-        trainer, budget = (
-            Trainer(network, recipe, self.device, self.team),
-            Budget(steps) if steps else self._budget(minutes, epochs),
-        )
+        trainer = Trainer(network, recipe, self.device, self.team, teacher)
+        budget = Budget(steps) if steps else self._budget(minutes, epochs)
         loop = Loop(trainer, self.batches, recipe, budget, self.folder, self._identity, validation.log_row)
         with exclusive(self.folder / LOCK, wait_s=0) if self.team.leads else nullcontext():
             if self.team.leads:
@@ -176,7 +178,7 @@ class Run:
             **counts,
             "background_images": len(backgrounds),
             "init": self._identity["init"],
-            "recipe": flatten(recipe) | {"windows.backgrounds": Path(recipe.windows.backgrounds).name},
+            "recipe": {key: Path(value).name if key in PATHS else value for key, value in flatten(recipe).items()},
             "steps": loop.step,
             "minutes": round(loop.seconds / 60, 1),
         }

@@ -59,15 +59,15 @@ def _mirrored(rng: Generator, patches: list[NDArray], side: int) -> NDArray:
     return cv2.copyMakeBorder(power, 0, rest, 0, rest, cv2.BORDER_REFLECT_101)[:side, :side].copy()
 
 
-def _quilt(rng: Generator, patches: list[NDArray], side: int) -> NDArray:
+def quilt(rng: Generator, patches: list[NDArray], side: int) -> NDArray:
     """Real land of any size, from patches that lie near one another in the list, and so mostly in one image."""
     zoom = 1.0 if rng.random() < 0.4 else log_uniform(rng, 0.5, 1.4)
     count, first = math.ceil(side / zoom / PATCH_PX), int(rng.integers(len(patches)))
-    quilt = np.block(
+    whole = np.block(
         [[_patch_power(rng, patches, first + int(rng.integers(12))) for _ in range(count)] for _ in range(count)]
     )
     size = max(round(count * PATCH_PX * zoom), side)
-    return cv2.resize(quilt, (size, size))[:side, :side] ** np.float32(rng.uniform(0.8, 1.6))
+    return cv2.resize(whole, (size, size))[:side, :side] ** np.float32(rng.uniform(0.8, 1.6))
 
 
 def _add_land(rng: Generator, power: NDArray, speckle: NDArray, library: Library) -> NDArray:
@@ -82,7 +82,7 @@ def _add_land(rng: Generator, power: NDArray, speckle: NDArray, library: Library
         else coast(rng, shape, rng.uniform(0.05, 0.9))
     )
     if library.land and rng.random() < 0.55:
-        ground = _quilt(rng, library.land, side) * from_db(rng.uniform(0, 3) * fractal_field(rng, shape, 100, 0.6, 12))
+        ground = quilt(rng, library.land, side) * from_db(rng.uniform(0, 3) * fractal_field(rng, shape, 100, 0.6, 12))
     else:
         ground = countryside(rng, shape)
     if rng.random() < 0.65:
