@@ -21,24 +21,27 @@ from sarship.training.simulated_windows import quilt
 from sarship.training.tones import encoded, rendered, to_8_bits
 
 INLAND_SHARE, OFFSHORE_SHARE = 0.12, 0.15  # of windows
+# Sentinel-1's looks. Among such pixels a ghost cannot be told from a faint ship, nor most moored ships from quays.
+COARSE = 4
 GLOW_PX = 0.8  # how far past its hull a ship's box reaches
 LEAST_DECK_DB = 11.0  # over the sea
 
 
 def port_window(rng: Generator, side: int, library: Library, scaling: Scaling) -> Pane:
-    shape, ship_px = (side, side), min(log_uniform(rng, 14, 110) if rng.random() < 0.9 else 250, 0.7 * side)
+    shape, looks, steel_db = (side, side), _looks(rng), rng.uniform(15, 27)
+    ship_px = log_uniform(rng, *((9, 40) if looks == COARSE else (16, 110) if rng.random() < 0.85 else (110, 330)))
+    ship_px = min(ship_px, 0.8 * side)
     land, angle = waterfront(rng, shape, ship_px)
     if (kind := rng.random()) < INLAND_SHARE + OFFSHORE_SHARE:
         land[:] = kind < INLAND_SHARE
-    steel_db, looks = rng.uniform(15, 27), _looks(rng)
     field = gamma_field(rng, shape, log_uniform(rng, 8, 200), log_uniform(rng, 5, 40))
     field *= from_db(rng.uniform(0, 1.5) * fractal_field(rng, shape, 200, 0.5, 16))
     if land.any():
         ground = _ground(rng, side, library, ship_px, steel_db)
         furnish(rng, ground, land, angle, ship_px, steel_db)
         field += ground * cv2.dilate(land, np.ones((2, 2)))
-    xyxy = _add_ships(rng, field, land, ship_px, steel_db)
-    if looks < 4 and rng.random() < 0.7:  # among Sentinel-1's coarser pixels they could not be told from faint ships
+    xyxy = _add_ships(rng, field, land, ship_px, steel_db, busy=looks != COARSE)
+    if looks != COARSE and rng.random() < 0.7:
         field += _ghosts(rng, shape)
     pane = Pane(_recorded(rng, field, looks), xyxy, np.zeros(len(xyxy), int)).cut(0, 0, side, side)
     return encoded(rng, pane, scaling)
@@ -64,10 +67,13 @@ def reimaged(rng: Generator, pane: Pane, level: float, *, more_ships: bool) -> P
     if len(pane.xyxy) and top > 4:
         power *= np.maximum(power * land, 1) ** np.float32(np.clip(steel_db / 10 / math.log10(top) - 1, 0, 1))
     field = np.where(land, np.minimum(power, 2) + _broken_into_points(rng, np.maximum(power - 2, 0)), power)
-    if more_ships and 0.15 < land.mean() < 0.9:
-        added = _add_ships(rng, field, land, min(log_uniform(rng, 14, 90), 0.7 * min(land.shape)), steel_db - 3)
+    looks = _looks(rng)
+    if more_ships and looks != COARSE and 0.15 < land.mean() < 0.9:
+        added = _add_ships(
+            rng, field, land, min(log_uniform(rng, 14, 90), 0.7 * min(land.shape)), steel_db - 3, busy=True
+        )
         pane = Pane(pane.pixels, np.concatenate([pane.xyxy, added]), np.r_[pane.class_id, np.zeros(len(added), int)])
-    return replace(pane, pixels=_recorded(rng, field, _looks(rng)) * (pane.pixels > 0)).cut(0, 0, *land.shape)
+    return replace(pane, pixels=_recorded(rng, field, looks) * (pane.pixels > 0)).cut(0, 0, *land.shape)
 
 
 def _broken_into_points(rng: Generator, field: NDArray) -> NDArray:
@@ -75,12 +81,14 @@ def _broken_into_points(rng: Generator, field: NDArray) -> NDArray:
     return field * from_db(spread_db * rng.standard_normal(field.shape, np.float32) - np.float32(spread_db**2 / 10))
 
 
-def _add_ships(rng: Generator, field: NDArray, land: NDArray, ship_px: float, steel_db: float) -> NDArray:
+def _add_ships(
+    rng: Generator, field: NDArray, land: NDArray, ship_px: float, steel_db: float, *, busy: bool
+) -> NDArray:
     """Returns their boxes. Each is at least about as bright as what lies around it."""
     berths = Berths(rng, land, ship_px)
-    berths.moor(log_uniform(rng, 0.1, 1.5))
+    berths.moor(log_uniform(rng, 0.1, 1.5) * (1 if busy else 0.15))
     crowd = min((land == 0).sum() / ship_px**2 * rng.uniform(0.2, 1), 50)
-    berths.anchor(rng.poisson(crowd if rng.random() < 0.16 else land.size / 50_000))
+    berths.anchor(rng.poisson(crowd if rng.random() < (0.18 if busy else 0.06) else land.size / 50_000))
     around_db = 10 * np.log10(cv2.blur(np.sqrt(field[::2, ::2]), (int(ship_px / 4) + 2,) * 2) ** 2 + 1)
     for deck in berths.decks:
         col, row = (deck.frame.origin // 2).clip(0, np.array(around_db.shape[::-1]) - 1).astype(int)
@@ -99,7 +107,7 @@ def _ghosts(rng: Generator, shape: Shape) -> NDArray:
 
 
 def _looks(rng: Generator) -> int:
-    return int(rng.choice([1, 2, 4], p=[0.5, 0.25, 0.25]))
+    return int(rng.choice([1, 2, COARSE], p=[0.52, 0.18, 0.3]))
 
 
 def _recorded(rng: Generator, field: NDArray, looks: int) -> NDArray:
