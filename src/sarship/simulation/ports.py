@@ -83,7 +83,7 @@ def _building(rng: Generator, ground: NDArray, frame: Frame, length: float, widt
         fill(ground, frame.rectangle(-3 * length, 3 * length, 0, width / 4), rng.uniform(0.7, 2))
         xy, level_db = frame.xy(6 * along - 3 * length, 0), level_db - 4
     elif kind < 0.45:  # a shed shows the walls that face the radar, and a roof that may be darker than the sea
-        fill(ground, frame.rectangle(0, length, 0, width), float(from_db(np.array(rng.uniform(0, level_db - 4)))))
+        fill(ground, frame.rectangle(0, length, 0, width), float(from_db(np.array(rng.random() * (level_db - 4)))))
         xy = np.vstack(
             [frame.xy(along, 0), frame.xy(0, np.arange(width)), frame.xy(along, width)[:: rng.integers(1, 9)]]
         )
