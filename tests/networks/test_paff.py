@@ -71,7 +71,7 @@ def test_swin_cc_starts_as_the_pretrained_swin_from_a_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"backbone": "no-such-net", "csc": False}, "no timm model"), ({"backbone": "resnet10t"}, "csc=false")],
+    [({"backbone": "no-such-net", "csc": False}, "or a timm model"), ({"backbone": "resnet10t"}, "csc=false")],
 )
 def test_a_backbone_that_cannot_serve_is_named(settings, message):
     with pytest.raises(SarshipError, match=message):

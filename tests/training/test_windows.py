@@ -34,7 +34,6 @@ def test_a_box_stays_on_its_pixels_however_the_pane_is_turned():
         {"simulated": 0},
         {"simulated": 0.5, "whole": True, "mosaic": 1},
         {"simulated": 1, "ports": 1},
-        {"simulated": 0.1, "reimaged": 1},
     ],
 )
 def test_boxes_lie_in_the_window_and_on_bright_pixels(labelled, changes):

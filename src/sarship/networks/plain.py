@@ -1,8 +1,7 @@
 """The default network: plain 3 x 3 convolutions with ReLU, which CPUs run at their peak, and faster still in 8 bits."""
 
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
-from typing import Any
+from itertools import pairwise
 
 from torch import Tensor, nn
 
@@ -15,8 +14,6 @@ from sarship.settings import require
 class PlainSettings:
     widths: tuple[int, int, int, int] = (32, 64, 96, 128)  # channels at strides 4, 8, 16 and 32
     depths: tuple[int, int, int, int] = (1, 1, 2, 2)  # residual pairs there
-    backbone: str = "plain"  # or the name of a timm model, in place of those pairs: slow, but fit for a teacher
-    pretrained: str = "imagenet"  # for a timm backbone; or none, or a file of timm's weights
 
     def __post_init__(self) -> None:
         require(min(self.widths) >= 2 and min(self.depths) >= 0, "widths must be 2 or more, and depths 0 or more")
@@ -46,19 +43,11 @@ class PlainNetwork(Network):
     def __init__(self, classes: int, settings: PlainSettings) -> None:
         super().__init__()
         widths = settings.widths
-        self.backbone: Any = None
-        self._pretrained = "" if settings.pretrained == "none" or settings.backbone == "plain" else settings.pretrained
-        if settings.backbone == "plain":
-            self.stem = Conv(1, widths[0] // 2, stride=2)
-            self.stages = nn.ModuleList(
-                nn.Sequential(Conv(inputs, width, stride=2), *(ResidualPair(width) for _ in range(depth)))
-                for (inputs, width), depth in zip(pairwise((widths[0] // 2, *widths)), settings.depths, strict=True)
-            )
-        else:
-            from sarship.networks.timm_backbone import TimmBackbone
-
-            each = iter(widths)
-            self.backbone = TimmBackbone(settings.backbone, 1, lambda n: Conv(n, next(each), 1), strides=(4, 8, 16, 32))
+        self.stem = Conv(1, widths[0] // 2, stride=2)
+        self.stages = nn.ModuleList(
+            nn.Sequential(Conv(inputs, width, stride=2), *(ResidualPair(width) for _ in range(depth)))
+            for (inputs, width), depth in zip(pairwise((widths[0] // 2, *widths)), settings.depths, strict=True)
+        )
         self.laterals = nn.ModuleList(
             Conv(coarse, fine, 1, activation=nn.Identity) for fine, coarse in pairwise(widths)
         )
@@ -68,23 +57,13 @@ class PlainNetwork(Network):
         )
 
     def predict(self, image: Tensor) -> Prediction:
-        pyramid = self._pyramid(image)
-        features = pyramid[-1]
+        features, pyramid = self.stem(image), []
+        for stage in self.stages:
+            features = stage(features)
+            pyramid.append(features)
         levels: list[Prediction] = []
         for level in reversed(range(len(self.strides))):
             coarse = nn.functional.interpolate(self.laterals[level](features), scale_factor=2.0)
             features = self.blends[level](pyramid[level] + coarse)
             levels.insert(0, self.heads[level](features))
         return Prediction.join(levels)
-
-    def _pyramid(self, image: Tensor) -> list[Tensor]:
-        if self.backbone:
-            return self.backbone(image)
-        return list(accumulate(self.stages, lambda features, stage: stage(features), initial=self.stem(image)))[1:]
-
-    def load_pretrained(self) -> None:
-        if self._pretrained:
-            self.backbone.load_pretrained(self._pretrained)
-
-    def pretrained_weights(self) -> list[nn.Parameter]:
-        return self.backbone.pretrained_weights() if self._pretrained else []

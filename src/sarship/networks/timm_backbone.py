@@ -42,17 +42,10 @@ class _WithContext(nn.LayerNorm):
 
 
 class TimmBackbone(nn.Module):
-    """Gives the features at `strides`, each normalised and through the block that `after_bridge` makes."""
+    """Gives the features at strides 8, 16 and 32, each normalised and through the block that `after_bridge` makes."""
 
     def __init__(
-        self,
-        name: str,
-        inputs: int,
-        after_bridge: Callable[[int], nn.Module],
-        *,
-        strides: tuple[int, ...] = STRIDES,
-        csc: bool = False,
-        **shape: Any,
+        self, name: str, inputs: int, after_bridge: Callable[[int], nn.Module], *, csc: bool = False, **shape: Any
     ) -> None:
         super().__init__()
         self._name, self._arguments = name, {"in_chans": inputs, "features_only": True, **shape}
@@ -61,10 +54,11 @@ class TimmBackbone(nn.Module):
         try:
             body: Any = timm.create_model(name, **self._arguments)
             reductions = body.feature_info.reduction()
-            self._chosen = [reductions.index(stride) for stride in strides]
+            self._chosen = [reductions.index(stride) for stride in STRIDES]
         except (RuntimeError, ValueError, TypeError) as error:
             raise SarshipError(
-                f"network.backbone cannot be {name}: it is no timm model with features at strides {strides} ({error})."
+                f"network.backbone must be cspdarknet, swin, or a timm model with features at strides 8, 16 and 32. "
+                f"{name} is not: {error}"
             ) from error
         self.body = body
         for block in body.modules():

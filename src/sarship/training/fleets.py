@@ -190,18 +190,14 @@ def _side_by_side(rng: Generator, length_px: float, contrast_db: float) -> Group
     return [(ship.echo(rng), np.zeros(2)), (other.echo(rng), offset)]
 
 
-def land_in(power: NDArray, pane: Pane, closing_px: int) -> NDArray:
-    """All but the open water of a real pane, as uint8 0 or 1. Dark fields and shadows are narrow; water is wide."""
-    busy = ((cv2.blur(power, (7, 7)) > 3) | (pane.pixels == 0)).view(np.uint8)
-    for left, top, right, bottom in pane.xyxy.astype(int):
-        busy[top : bottom + 1, left : right + 1] = 1
-    return cv2.morphologyEx(busy, cv2.MORPH_CLOSE, np.ones((closing_px, closing_px)))
-
-
 def with_more_ships(rng: Generator, pane: Pane, level: float, library: Library) -> Pane:
     """A real pane with ships added on its open water."""
     power = np.square(pane.pixels / np.float32(level), dtype=np.float32)
-    land = land_in(power, pane, closing_px=25)
+    busy = ((cv2.blur(power, (7, 7)) > 3) | (pane.pixels == 0)).view(np.uint8)
+    for left, top, right, bottom in pane.xyxy.astype(int):
+        busy[top : bottom + 1, left : right + 1] = 1
+    # Dark fields and shadows are narrow; water is wide.
+    land = cv2.morphologyEx(busy, cv2.MORPH_CLOSE, np.ones((25, 25)))
     if land.mean() > 0.9:
         return pane
     typical = max(float(np.median(power[land == 0])), 0.7)

@@ -15,7 +15,7 @@ from sarship.datasets.dataset import Sample
 from sarship.datasets.images import read_amplitude
 from sarship.datasets.outlines import read_outlines
 from sarship.errors import SarshipError
-from sarship.scaling import block_means, level_floor, sea_level
+from sarship.scaling import block_means, sea_level
 from sarship.simulation.ships import Echo
 
 HELD_BYTES = 3 << 30  # images past this are decoded each time they are drawn
@@ -25,7 +25,6 @@ MAX_PIECES = 6000  # of each kind
 WATER_SPREAD_DB = 1.2  # means of 8 x 8 pixels vary less than this on open water,
 LAND_SPREAD_DB = 1.8  # and more than this on land
 LAND_RATIO = 1.8  # of amplitude over the sea level
-SHORE_RATIO = 3.0
 LAND_WEIGHT = 6.0  # an image that is half land is drawn four times as often: harbours are where detectors fail
 
 
@@ -36,7 +35,6 @@ class Image:
     class_id: NDArray
     levels: list[float]  # of each polarisation
     held: NDArray | None
-    inshore: bool
     outlines: NDArray | None = None  # of the hulls
 
     def amplitude(self) -> NDArray:
@@ -60,7 +58,6 @@ class Library:
             self.images = [_outlined(image, Path(rotated_boxes)) for image in self.images]
             if all(image.outlines is None for image in self.images):
                 raise SarshipError(f"No VOC file in {rotated_boxes} has <rotated_bndbox> for a training image.")
-        self.inshore = [image for image in self.images if image.inshore]
 
         weights = np.array([1 + LAND_WEIGHT * min(land, 0.5) for _, land in loaded[len(backgrounds) :]])
         empty = np.array([not len(image.xyxy) for image in self.images])
@@ -87,8 +84,7 @@ class Library:
                         self.ships += filter(None, (_cut_ship(amplitude[0], levels[0], box) for box in xyxy))
                     self._bytes += amplitude.nbytes
                     land = max(bright - boxes.areas(xyxy).sum() / amplitude[0].size, 0)
-                    held = amplitude if self._bytes < HELD_BYTES else None
-                    yield Image(path, xyxy, class_id, levels, held, _has_shore(amplitude[0], xyxy)), land
+                    yield Image(path, xyxy, class_id, levels, amplitude if self._bytes < HELD_BYTES else None), land
 
     def _cut_patches(self, amplitude: NDArray, level: float, xyxy: NDArray, *, background: bool) -> None:
         corners = (
@@ -114,15 +110,6 @@ class Library:
             ):
                 self.water.append(patch.copy())
                 water_left -= 1
-
-
-def _has_shore(amplitude: NDArray, xyxy: NDArray) -> bool:
-    """Whether wide parts of an image, away from its ships, are far brighter than others."""
-    means = block_means(amplitude, 16).astype(np.float32)
-    for left, top, right, bottom in (xyxy // 16).astype(int):
-        means[max(top - 1, 0) : bottom + 2, max(left - 1, 0) : right + 2] = 0
-    water, land = np.quantile(means[means > 0], [0.15, 0.92]) if means.any() else (0, 0)
-    return bool(land > SHORE_RATIO * max(water, 3 * level_floor(amplitude)))
 
 
 def _outlined(image: Image, folder: Path) -> Image:

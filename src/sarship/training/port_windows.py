@@ -1,8 +1,5 @@
 """Training windows of ports, for what labelled sets have few of: ships at quays, among things that look like ships."""
 
-import math
-from dataclasses import replace
-
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -14,7 +11,6 @@ from sarship.simulation.fields import Shape, fractal_field, from_db, gamma_field
 from sarship.simulation.land import countryside, towns
 from sarship.simulation.ports import Berths, furnish, waterfront
 from sarship.simulation.scatterers import imaged, scatter
-from sarship.training.fleets import land_in
 from sarship.training.library import Library
 from sarship.training.pane import Pane
 from sarship.training.simulated_windows import quilt
@@ -28,7 +24,7 @@ LEAST_DECK_DB = 11.0  # over the sea
 
 
 def port_window(rng: Generator, side: int, library: Library, scaling: Scaling) -> Pane:
-    shape, looks, steel_db = (side, side), _looks(rng), rng.uniform(15, 27)
+    shape, looks, steel_db = (side, side), int(rng.choice([1, 2, COARSE], p=[0.52, 0.18, 0.3])), rng.uniform(15, 27)
     ship_px = log_uniform(rng, *((9, 40) if looks == COARSE else (16, 110) if rng.random() < 0.85 else (110, 330)))
     ship_px = min(ship_px, 0.8 * side)
     land, angle = waterfront(rng, shape, ship_px)
@@ -55,30 +51,8 @@ def _ground(rng: Generator, side: int, library: Library, ship_px: float, steel_d
         if rng.random() < 0.5:
             town = cv2.resize(towns(rng, (int(side / zoom) + 1,) * 2), (side, side))
             ground += town * np.float32(10 ** ((steel_db - rng.uniform(6, 22)) / 10))
-    return _broken_into_points(rng, ground)
-
-
-def reimaged(rng: Generator, pane: Pane, level: float, *, more_ships: bool) -> Pane:
-    """A real pane as a sharper radar might have seen it, where bright things fall into points."""
-    power = cv2.GaussianBlur(np.square(pane.pixels / np.float32(level), dtype=np.float32), (0, 0), rng.uniform(0.4, 1))
-    land = land_in(power, pane, closing_px=11)
-    # 8 bits cut off how bright the brightest things were.
-    steel_db, top = rng.uniform(16, 28), float(np.quantile(power[::2, ::2], 0.999))
-    if len(pane.xyxy) and top > 4:
-        power *= np.maximum(power * land, 1) ** np.float32(np.clip(steel_db / 10 / math.log10(top) - 1, 0, 1))
-    field = np.where(land, np.minimum(power, 2) + _broken_into_points(rng, np.maximum(power - 2, 0)), power)
-    looks = _looks(rng)
-    if more_ships and looks != COARSE and 0.15 < land.mean() < 0.9:
-        added = _add_ships(
-            rng, field, land, min(log_uniform(rng, 14, 90), 0.7 * min(land.shape)), steel_db - 3, busy=True
-        )
-        pane = Pane(pane.pixels, np.concatenate([pane.xyxy, added]), np.r_[pane.class_id, np.zeros(len(added), int)])
-    return replace(pane, pixels=_recorded(rng, field, looks) * (pane.pixels > 0)).cut(0, 0, *land.shape)
-
-
-def _broken_into_points(rng: Generator, field: NDArray) -> NDArray:
-    spread_db = rng.uniform(2, 8)
-    return field * from_db(spread_db * rng.standard_normal(field.shape, np.float32) - np.float32(spread_db**2 / 10))
+    spread_db = rng.uniform(2, 8)  # which breaks it into points
+    return ground * from_db(spread_db * rng.standard_normal(ground.shape, np.float32) - np.float32(spread_db**2 / 10))
 
 
 def _add_ships(
@@ -104,10 +78,6 @@ def _ghosts(rng: Generator, shape: Shape) -> NDArray:
         scatter(rng, points, middle + rng.normal(0, log_uniform(rng, 0.5, 6), (int(log_uniform(rng, 1, 9)), 2)), 0, 2)
     smeared = cv2.GaussianBlur(points, (0, 0), sigmaX=log_uniform(rng, 2, 8), sigmaY=rng.uniform(0.4, 1.2))
     return smeared * np.float32(10 ** rng.uniform(0.8, 1.9) / (smeared.max() + 1e-6))
-
-
-def _looks(rng: Generator) -> int:
-    return int(rng.choice([1, 2, COARSE], p=[0.52, 0.18, 0.3]))
 
 
 def _recorded(rng: Generator, field: NDArray, looks: int) -> NDArray:

@@ -15,7 +15,6 @@ from sarship.simulation.fields import log_uniform
 from sarship.training.fleets import with_more_ships
 from sarship.training.library import Image, Library
 from sarship.training.pane import Pane
-from sarship.training.port_windows import reimaged
 from sarship.training.recipe import Windows
 from sarship.training.tones import encoded, retoned
 
@@ -43,16 +42,11 @@ def real_window(
         ]
     while bare:
         top, left, height, width = bare.pop()
-        anew = not background and rng.random() < how.reimaged
-        among = library.backgrounds if background else library.inshore if anew else []
-        image = among[rng.integers(len(among))] if among else library.draw(rng)
-        pane, level, zoom = _cut(rng, image, (height, width), side, _shrinking(how) if anew else how)
-        if not background and not anew and rng.random() < how.simulated * ADDED_SHIPS:
+        image = library.backgrounds[rng.integers(len(library.backgrounds))] if background else library.draw(rng)
+        pane, level, zoom = _cut(rng, image, (height, width), side, how)
+        if not background and rng.random() < how.simulated * ADDED_SHIPS:
             pane = with_more_ships(rng, pane, level, library)
-        if anew:
-            more_ships = how.simulated > 0 and rng.random() < 0.5
-            pane = encoded(rng, reimaged(rng, pane, level, more_ships=more_ships), scaling)
-        elif rng.random() < how.tones:
+        if rng.random() < how.tones:
             pane = encoded(rng, replace(pane, pixels=retoned(rng, pane, level, zoom)), scaling)
         else:
             pane = encoded(rng, pane, scaling, level)
@@ -84,11 +78,6 @@ def _cut(rng: Generator, image: Image, room: tuple[int, int], side: int, how: Wi
     return pane, level, zoom
 
 
-def _shrinking(how: Windows) -> Windows:
-    """Shrinking averages an image's own speckle away, which leaves room for new."""
-    return replace(how, zoom=(how.zoom[0], 1))
-
-
 def _rotated(pane: Pane, outlines: NDArray, degrees: float) -> Pane:
     """About its middle, and at its own size. The corners that come into view hold no data."""
     rows, cols = pane.pixels.shape
@@ -102,7 +91,7 @@ def _zoom(rng: Generator, image: Image, how: Windows) -> float:
     if rng.random() < 0.2:
         return 1.0  # the speckle as it is, untouched by resampling
     low, high = how.zoom
-    if rng.random() < NEAR_SHARE and high > 1:
+    if rng.random() < NEAR_SHARE:
         low, high = max(low, 1 / NEAR_ZOOM), min(high, NEAR_ZOOM)
     typical_px = float(np.median(boxes.sizes(image.xyxy).max(1))) if len(image.xyxy) else math.inf
     return log_uniform(rng, max(low, min(SMALLEST_SHIP_PX / typical_px, 1)), high)

@@ -9,7 +9,7 @@ from sarship.settings import require
 
 REFERENCE_SIDE_PX = 256  # a batch is counted in windows of this side
 CPU_BATCH, GPU_BATCH = 6, 64
-PATHS = ("windows.backgrounds", "windows.rotated_boxes", "teacher")  # a model file keeps only their last parts
+PATHS = ("windows.backgrounds", "windows.rotated_boxes")  # a model file keeps only their last parts
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,6 @@ class Windows:
     tones: float = 0.55  # the share with another tone curve, added speckle or added clutter
     simulated: float = 0.25  # the share of windows that are simulated; none if the set has several classes
     ports: float = 0.0  # the share of those that are ports, with ships at their quays
-    reimaged: float = 0.0  # the share of real cuts that are imaged anew, as by a sharper radar
     rotated_boxes: str = ""  # a folder of VOC files with rotated boxes, as SSDD has; with it, cuts lie at any angle
     easing: int = 0  # windows, counted as `batch` is, over which tones, simulation and the largest sides come in
     backgrounds: str = ""  # a folder of images of land and sea without ships,
@@ -37,8 +36,8 @@ class Windows:
         whole_sides = bool(self.sides) and all(side > 0 and side % SIDE_MULTIPLE_PX == 0 for side in self.sides)
         require(whole_sides and min(self.sides) >= 64, "windows.sides must be multiples of 32, from 64 up")
         require(0 < self.zoom[0] <= 1 <= self.zoom[1], "windows.zoom must be a range that holds 1")
-        shares = [self.on_ships, self.mosaic, self.mixup, self.tones, self.simulated, self.ports, self.reimaged]
-        shares += [self.background_share, self.mined]
+        shares = [self.on_ships, self.mosaic, self.mixup, self.tones]
+        shares += [self.simulated, self.ports, self.background_share, self.mined]
         require(all(0 <= share <= 1 for share in shares), "the shares in windows must lie from 0 to 1")
         require(self.mined_from > 0, "windows.mined_from must be over 0")
         require(self.easing >= 0, "windows.easing cannot be negative")
@@ -48,8 +47,7 @@ class Windows:
         if windows >= self.easing:
             return self
         share, sides = windows / self.easing, [s if s <= REFERENCE_SIDE_PX else min(self.sides) for s in self.sides]
-        eased: dict[str, Any] = {name: share * getattr(self, name) for name in ("tones", "simulated", "reimaged")}
-        return replace(self, sides=tuple(sides), **eased)
+        return replace(self, sides=tuple(sides), tones=share * self.tones, simulated=share * self.simulated)
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,6 @@ class Recipe:
     smooth_l1: bool = False  # add SmoothL1 on a decoupled head's undecoded boxes
     averaging: float = 0.998  # the weights that are kept are a moving average with this memory
     blend: float = 0.0  # the share of the --init model in the final weights, which keeps what it knew
-    teacher: str = ""  # a larger model, whose answers are learned as well as the labels
     box_loss: Literal["ciou", "iou", "r-tradeoff"] = "ciou"
     tradeoff: float = 0.5  # R of the R-tradeoff loss: 1 is CIoU alone, 0 is NWD alone
     nwd_px: float = 0.0  # its constant c; 0 takes the mean size of the labelled objects

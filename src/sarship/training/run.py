@@ -27,7 +27,6 @@ from sarship.progress import Progress, silent
 from sarship.scenes.inputs import find_inputs
 from sarship.settings import flatten
 from sarship.training.batches import Batches
-from sarship.training.distillation import load_teacher
 from sarship.training.finishing import Validation, write_model
 from sarship.training.library import Library
 from sarship.training.loop import LAST, Budget, Loop
@@ -141,7 +140,6 @@ class Run:
             _start_from(network, self._start)
         elif not self._earlier:
             network.load_pretrained()
-        teacher = load_teacher(recipe.teacher, network, dataset.class_names) if recipe.teacher else None
         window_px = min(max(*recipe.windows.sides, 4 * MARGIN_PX), TILE_PX) if network.pools_globally else TILE_PX
         card = ModelCard(
             plan.network,
@@ -158,7 +156,7 @@ class Run:
         self._identity["mined"] = self._earlier.get("mined", []) if self._earlier else self._mine(progress)
         self.batches = self.batches.with_mined(self._identity["mined"])
         validation = Validation(dataset, self._held_out, card)
-        trainer = Trainer(network, recipe, self.device, self.team, teacher)
+        trainer = Trainer(network, recipe, self.device, self.team)
         budget = Budget(steps) if steps else self._budget(minutes, epochs)
         loop = Loop(trainer, self.batches, recipe, budget, self.folder, self._identity, validation.log_row)
         with exclusive(self.folder / LOCK, wait_s=0) if self.team.leads else nullcontext():

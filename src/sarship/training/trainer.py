@@ -10,7 +10,6 @@ from sarship.errors import SarshipError
 from sarship.model_file import read_tensors, write_tensors
 from sarship.networks.network import Network, Prediction
 from sarship.training.batches import Targets
-from sarship.training.distillation import with_teacher
 from sarship.training.losses import LOSSES
 from sarship.training.optimiser import Average, build_optimisers
 from sarship.training.recipe import Recipe
@@ -41,13 +40,10 @@ class _AsTuple(nn.Module):
 
 
 class Trainer:
-    def __init__(
-        self, network: Network, recipe: Recipe, device: torch.device, team: Team = ALONE, teacher: Network | None = None
-    ) -> None:
+    def __init__(self, network: Network, recipe: Recipe, device: torch.device, team: Team = ALONE) -> None:
         self.team = team
         self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         self.average = Average(self.network, recipe.averaging)
-        self._teacher = teacher and teacher.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         team.share_batch_norm(self.network)
         self.device = device
         self._half = half_precision(device) if recipe.mixed_precision else None
@@ -61,9 +57,7 @@ class Trainer:
         with torch.autocast(self.device.type, self._half, enabled=self._half is not None, cache_enabled=False):
             replay = codes.is_cuda and recipe.cuda_graphs and self.team.size == 1
             prediction = self.team.predictions_of_all(self._replay(codes) if replay else self.network(codes))
-            taught = self._teacher and self.team.predictions_of_all(self._teacher(codes))
         losses = LOSSES[self.network.head_kind](prediction, targets, codes.shape[2:], self.network, recipe)
-        losses = with_teacher(losses, prediction, taught) if taught else losses
         self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
         self.team.sum_gradients(self._weights)
         for optimiser in self._optimisers:
