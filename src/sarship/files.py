@@ -50,6 +50,13 @@ def whole_file(path: Path) -> Iterator[Path]:
         raise SarshipError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
+def cache_folder() -> Path:
+    """Where things are kept that can be made again. It may not exist."""
+    import platformdirs
+
+    return Path(os.environ.get("SARSHIP_CACHE") or platformdirs.user_cache_dir("sarship")).absolute()
+
+
 def passing_folder() -> Path:
     """An empty folder that goes when this process ends."""
     folder = tempfile.mkdtemp(prefix="sarship-")

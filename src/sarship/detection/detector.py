@@ -18,9 +18,10 @@ from sarship.detection.maps import Maps
 from sarship.detection.search import CHIP_PX, SMALLEST_CHIP_PX, Search
 from sarship.detection.survey import Survey
 from sarship.errors import SarshipError
+from sarship.files import cache_folder
 from sarship.hardware import usable_cores, wants_cuda
 from sarship.maritime.chart import Chart, Named
-from sarship.model_file import ModelFile
+from sarship.model_file import SHIPPED, ModelFile
 from sarship.progress import Progress, silent
 from sarship.scenes.inputs import open_scene
 from sarship.scenes.remote import Url
@@ -140,4 +141,6 @@ def _load(model: str, device: str, threads: int) -> Finder:
 
     from sarship.detection.openvino_engine import OpenVinoEngine
 
-    return NetworkFinder(file.card, OpenVinoEngine(file.graphs, threads, str(file.path)))
+    # Only the shipped models are kept compiled, so the cache does not grow with each model that is trained.
+    kept = cache_folder() / f"{file.path.stem}.compiled" if file.path.parent == SHIPPED else None
+    return NetworkFinder(file.card, OpenVinoEngine(file.graphs, threads, str(file.path), kept))

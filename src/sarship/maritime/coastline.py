@@ -16,12 +16,11 @@ from itertools import repeat
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 import shapely
 from numpy.typing import NDArray
 
 from sarship.errors import SarshipError
-from sarship.files import LOCK, exclusive, passing_folder, remove_drafts, whole_file
+from sarship.files import LOCK, cache_folder, exclusive, passing_folder, remove_drafts, whole_file
 
 INDEX_VERSION = 1
 
@@ -30,7 +29,7 @@ logger = logging.getLogger("sarship")
 
 def index_path() -> Path:
     """The cache file, made if it is not there."""
-    path = _folder(os.environ.get("SARSHIP_CACHE")) / _name()
+    path = _writable(cache_folder()) / _name()
     if path.exists():
         return path
     with exclusive(path.parent / LOCK, wait_s=600):  # many workers may come to it at once
@@ -53,8 +52,7 @@ def _name() -> str:
 
 
 @cache
-def _folder(chosen: str | None) -> Path:
-    folder = Path(chosen or platformdirs.user_cache_dir("sarship")).absolute()
+def _writable(folder: Path) -> Path:
     if (folder / _name()).exists() or os.access(next(p for p in (folder, *folder.parents) if p.exists()), os.W_OK):
         return folder
     return passing_folder()  # as in a container with no home
