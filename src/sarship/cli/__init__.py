@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -50,6 +51,9 @@ def _start_lean(command: list[str]) -> None:
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     atexit.register(gc.freeze)  # nor need they be searched for any at the end
     if command and command[0] in ("detect", "demo", "batch", "eval"):
+        # A search keeps every core busy with its own threads, and these libraries' would spin beside them.
+        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]  # the converter, which OpenVINO can do without
 
 
