@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+FEW_BOXES = 400  # so many are sooner compared all with all than sorted
+
 
 def sizes(xyxy: NDArray) -> NDArray:
     return xyxy[..., 2:] - xyxy[..., :2]
@@ -13,7 +15,7 @@ def centres(xyxy: NDArray) -> NDArray:
 
 
 def areas(xyxy: NDArray) -> NDArray:
-    return sizes(xyxy).clip(0).prod(-1)
+    return np.maximum(xyxy[..., 2] - xyxy[..., 0], 0) * np.maximum(xyxy[..., 3] - xyxy[..., 1], 0)
 
 
 def shifted(xyxy: NDArray, cols: float, rows: float) -> NDArray:
@@ -25,7 +27,10 @@ def clipped(xyxy: NDArray, width: float, height: float) -> NDArray:
 
 
 def shared_areas(a: NDArray, b: NDArray) -> NDArray:
-    return (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
+    # A column at a time: NumPy is several times slower along an axis of two.
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return np.maximum(width, 0) * np.maximum(height, 0)
 
 
 def ious(a: NDArray, b: NDArray) -> NDArray:
@@ -38,9 +43,12 @@ def to_xywh(xyxy: NDArray) -> NDArray:
 
 
 def overlapping_pairs(xyxy: NDArray) -> tuple[NDArray, NDArray]:
-    """The indices of every two boxes that overlap, each pair once, without comparing all with all."""
-    if len(xyxy) < 2:
-        return np.empty(0, int), np.empty(0, int)
+    """The indices of every two boxes that overlap: the lower first, and in its order."""
+    if len(xyxy) <= FEW_BOXES:
+        left, top, right, bottom = xyxy.T.copy()
+        reaches = (left[:, None] < right) & (top[:, None] < bottom)
+        solid = reaches.diagonal()
+        return np.divmod(np.flatnonzero(np.triu(reaches & reaches.T & solid & solid[:, None], 1)), len(xyxy))
     # Sweep along x inside strips of rows. A box enters each strip it crosses, and a pair counts in the first it shares.
     strip_px = 4 * float(np.median(sizes(xyxy)[:, 1])) + 16
     top, bottom = (xyxy[:, 1] // strip_px).astype(int), (xyxy[:, 3] // strip_px).astype(int)
@@ -51,9 +59,10 @@ def overlapping_pairs(xyxy: NDArray) -> tuple[NDArray, NDArray]:
     box, strip, along = box[order], strip[order], along[order]
     ends = np.searchsorted(along + xyxy[box, 0], along + xyxy[box, 2])
     entry, nth = expand((ends - np.arange(len(box)) - 1).clip(0))
-    first, second = box[entry], box[entry + nth + 1]
-    keep = (strip[entry] == np.maximum(top[first], top[second])) & (shared_areas(xyxy[first], xyxy[second]) > 0)
-    return first[keep], second[keep]
+    one, other = box[entry], box[entry + nth + 1]
+    keep = strip[entry] == np.maximum(top[one], top[other])
+    keep &= shared_areas(xyxy.take(one, 0), xyxy.take(other, 0)) > 0
+    return np.divmod(np.sort((np.minimum(one, other) * len(xyxy) + np.maximum(one, other))[keep]), len(xyxy))
 
 
 def expand(counts: NDArray) -> tuple[NDArray, NDArray]:

@@ -36,7 +36,10 @@ class Scaling:
 def block_means(values: NDArray, side: int) -> NDArray:
     """Means of side x side blocks, in the type of `values`. A partial block at the far edges is left out."""
     rows, cols = max(values.shape[0] // side, 1), max(values.shape[1] // side, 1)
-    return cv2.resize(values[: rows * side, : cols * side], (cols, rows), interpolation=cv2.INTER_AREA)
+    values = values[: rows * side, : cols * side]
+    if side % 4 == 0 and values.dtype == np.float32 and min(values.shape) >= side:
+        return block_means(block_means(values, 2), side // 2)  # OpenCV halves far faster; whole numbers would round
+    return cv2.resize(values, (cols, rows), interpolation=cv2.INTER_AREA)
 
 
 def level_floor(amplitude: NDArray) -> float:

@@ -1,7 +1,8 @@
 """Scored boxes on their way to becoming ships, and their merging into one box for each ship."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -41,13 +42,13 @@ class Candidates:
 
     @classmethod
     def join(cls, parts: Sequence["Candidates"]) -> "Candidates":
-        return cls(*(np.concatenate([getattr(part, each.name) for part in (cls(), *parts)]) for each in fields(cls)))
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in (cls(), *parts)), strict=True)))
 
     def __len__(self) -> int:
         return len(self.score)
 
     def __getitem__(self, which: Any) -> "Candidates":
-        return Candidates(*(getattr(self, each.name)[which] for each in fields(self)))
+        return Candidates(*[column[which] for column in vars(self).values()])
 
 
 def merge_cells(found: Candidates) -> Candidates:
@@ -58,7 +59,9 @@ def merge_cells(found: Candidates) -> Candidates:
     found = found[np.argsort(-found.score, kind="stable")]
     first, second, iou, inside, part = _overlaps(found.xyxy)
     leads = _leaders(len(found), first, second, (iou > SAME_SHIP_IOU) | part)
-    heard = leads[first] & (found.score[second] >= VOTE_SCORE_SHARE * found.score[first])
+    led = np.flatnonzero(leads[first])
+    first, second, iou, inside = first[led], second[led], iou[led], inside[led]
+    heard = found.score[second] >= VOTE_SCORE_SHARE * found.score[first]
     votes = heard & (iou > VOTE_IOU)
     weight = found.score**2
     total, summed = weight.copy(), found.xyxy * weight[:, None]
@@ -66,7 +69,7 @@ def merge_cells(found: Candidates) -> Candidates:
     np.add.at(total, first[votes], vote)
     np.add.at(summed, first[votes], found.xyxy[second[votes]] * vote[:, None])
 
-    near = np.flatnonzero(leads[first] & (inside > RIVAL_INSIDE))
+    near = np.flatnonzero(inside > RIVAL_INSIDE)
     near = near[np.unique(second[near], return_index=True)[1]]  # a cell speaks for its best leader alone
     near = near[heard[near] & (iou[near] < RIVAL_IOU)]
     chance, rival = found.score**RIVAL_POWER, np.zeros(len(found))
@@ -106,9 +109,8 @@ def _overlaps(xyxy: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray, NDArra
 
     With their IoU, the share of the smaller that is inside the other, and whether it is a part of the other.
     """
-    pairs = np.sort(boxes.overlapping_pairs(xyxy), axis=0)
-    first, second = pairs[:, np.argsort(pairs[0], kind="stable")]
-    shared, areas = boxes.shared_areas(xyxy[first], xyxy[second]), boxes.areas(xyxy)
+    first, second = boxes.overlapping_pairs(xyxy)
+    shared, areas = boxes.shared_areas(xyxy.take(first, 0), xyxy.take(second, 0)), boxes.areas(xyxy)
     small, large = np.minimum(areas[first], areas[second]), np.maximum(areas[first], areas[second])
     inside = shared / small
     return (
@@ -124,8 +126,7 @@ def _leaders(count: int, first: NDArray, second: NDArray, same: NDArray) -> NDAr
     """Greedy suppression: a box stays unless an earlier box that stays is the same ship."""
     first, second = first[same], second[same]
     leads = np.ones(count, bool)
-    owners, starts = np.unique(first, return_index=True)
-    for owner, start, end in zip(owners.tolist(), starts.tolist(), [*starts.tolist()[1:], len(first)], strict=False):
-        if leads[owner]:
+    for owner, (start, end) in enumerate(pairwise(np.searchsorted(first, np.arange(count + 1)).tolist())):
+        if start < end and leads[owner]:
             leads[second[start:end]] = False
     return leads

@@ -66,9 +66,9 @@ class NetworkFinder:
         scores, distances = self._engine.run(codes)
         best = scores.max(0)
         least = min(max(threshold / MOST_FROM_A_RIVAL, FAINTEST_JOINED), threshold)
-        cells = np.flatnonzero(best >= least * VOTE_SCORE_SHARE)
         if best.max() < least:
             return Candidates()
+        cells = np.flatnonzero(best >= least * VOTE_SCORE_SHARE)
         room = int(np.clip((best >= DOUBTFUL_SCORE).sum(), len(best) // DOUBTFUL_ONE_IN + 64, len(best) // SURE_ONE_IN))
         if len(cells) > room:
             cells = np.sort(cells[np.argpartition(-best[cells], room)[:room]])

@@ -54,9 +54,10 @@ class Screen:
         # The median ignores ships, and taking the darkest neighbour lets the rim of anything larger stand out.
         local = cv2.erode(cv2.medianBlur(self.means[CELL_PX], 5), np.ones((3, 3)))
         passed = np.zeros(local.shape, bool)
+        unit = float(self.means[CELL_PX].max()) or 1.0
         for side, (sigmas, ceiling) in BARS.items():
             means, count = self.means[side], CELL_PX // side
-            ratio = min(max(1 + sigmas * _spread(means, 64 // side), LOWEST_BAR), ceiling)
+            ratio = min(max(1 + sigmas * _spread(means, 64 // side, unit), LOWEST_BAR), ceiling)
             if side == 2:  # sliding, since a boat that straddles four blocks would lose 3 dB
                 means = self._best_of_four_phases()
             rows = means.reshape(-1, count, means.shape[1]).max(1)
@@ -74,10 +75,18 @@ class Screen:
         return best
 
 
-def _spread(means: NDArray, side: int) -> float:
-    """Standard deviation over mean in the plainer of the blocks of `side`, sampled on every other row of blocks."""
+def _spread(means: NDArray, side: int, unit: float) -> float:
+    """Standard deviation over mean in the plainer of the blocks of `side`, sampled on every other row of blocks.
+
+    The `means` are measured in a `unit` near the largest, so that their squares do not overflow.
+    """
     rows = means.shape[0] // (2 * side)
-    sample = means[: rows * 2 * side].reshape(rows, 2 * side, -1)[:, :side].reshape(rows * side, -1) if rows else means
-    mean, square = block_means(sample, side), block_means(np.square(sample, dtype=np.float64), side)
-    ratios = np.sort(square[mean > 0] / np.square(mean[mean > 0], dtype=np.float64))
+    cols = max(means.shape[1] // side, 1)
+    sample = means[: rows * 2 * side].reshape(rows, 2 * side, -1)[:, :side] if rows else means[None, :side]
+    sample = sample[..., : cols * side] / np.float32(unit)
+    total, square = (
+        np.einsum("rcw->rc", columns.reshape(len(sample), cols, -1))
+        for columns in (np.einsum("rhw->rw", sample), np.einsum("rhw,rhw->rw", sample, sample))
+    )
+    ratios = np.sort(square[square > 0] / np.square(total[square > 0])) * (sample.size // total.size)
     return math.sqrt(max(ratios[len(ratios) // 3] - 1, 0)) if ratios.size else 0.0

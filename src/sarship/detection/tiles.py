@@ -36,19 +36,24 @@ def windows_around(cells: NDArray, margin_px: int, tile: Window) -> list[Window]
     """Windows that hold the true `cells` of a tile with `margin_px` around them, or else the whole tile."""
     if not cells.any():
         return []
+    if WHOLE_TILE_SHARE * tile.area <= WINDOW_SIDES_PX[0] ** 2:
+        return [tile]
 
     def window(left: int, top: int, width: int, height: int) -> Window:
         (top, height), (left, width) = _standard(top, height, tile.height), _standard(left, width, tile.width)
         return Window(top, left, height, width)
 
     reach, side = math.ceil(margin_px / CELL_PX), GRID_PX + 2 * margin_px
-    grown = cv2.dilate(cells.view(np.uint8), np.ones((2 * reach + 1,) * 2))
+    grown = cv2.dilate(cells.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(grown)
+    squares_of: list[set[tuple[int, int]]] = [set() for _ in stats]
+    rows, cols = cells.nonzero()
+    for label, row, col in zip(labels[rows, cols].tolist(), rows.tolist(), cols.tolist(), strict=True):
+        squares_of[label].add((row // 2, col // 2))
     windows: list[Window] = []
-    for label, blob in enumerate(stats[1:, :4] * CELL_PX, 1):
+    for blob, squares in zip((stats[1:, :4] * CELL_PX).tolist(), squares_of[1:], strict=True):
         # One window around a blob, unless it is a thin chain of peaks, which is cheaper with one for each.
-        joint = window(*blob.tolist())
-        squares = {(row // 2, col // 2) for row, col in np.argwhere(cells & (labels == label)).tolist()}
+        joint = window(*blob)
         if len(squares) * side**2 >= joint.area:
             windows.append(joint)
         else:

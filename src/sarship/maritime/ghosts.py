@@ -35,7 +35,7 @@ def ghost_sources(xyxy: NDArray, chips: NDArray, band: NDArray, ghost_rows: NDAr
         area, least = np.hstack([place - slack, place + slack]), own * 10 ** (fainter_db / 20)
         found = _brightest(peaks, band, area) > least * 10 ** (UNDER_ANYTHING_DB / 20)
         # The ghost is of the brightest part of a hull, which may be anywhere in its box.
-        pairs = np.sort(boxes.overlapping_pairs(np.vstack([area, xyxy])), axis=0)
+        pairs = np.array(boxes.overlapping_pairs(np.vstack([area, xyxy])))
         ghost, ship = pairs[:, (pairs[0] < count) & (pairs[1] >= count)] - [[0], [count]]
         found[ghost[_brightest(peaks, band[ghost], xyxy[ship]) > least[ghost] * 10 ** (UNDER_A_SHIP_DB / 20)]] = True
         sources = np.where(found & np.isnan(sources), place[:, 1], sources)
