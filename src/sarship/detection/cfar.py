@@ -1,5 +1,7 @@
 """The classical baseline: a two-parameter, constant false-alarm rate (CFAR) detector on amplitude."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +30,10 @@ class CfarFinder:
     def __init__(self) -> None:
         self.class_names = ["ship"]
 
-    def find(self, amplitude: NDArray, level: float, threshold: float) -> Candidates:
+    def find(self, windows: Sequence[tuple[NDArray, float]], threshold: float) -> list[Candidates]:
+        return [self._find(amplitude, level, threshold) for amplitude, level in windows]
+
+    def _find(self, amplitude: NDArray, level: float, threshold: float) -> Candidates:
         sigmas = _sigmas(amplitude, level)
         needed = SIGMAS_AT_HALF * threshold / max(1 - threshold, 1e-6)
         hulls = cv2.morphologyEx((sigmas > min(HULL_SIGMAS, needed)).view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3)))

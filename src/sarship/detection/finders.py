@@ -1,5 +1,6 @@
-"""What finds ships in one window: a trained network, run by an engine."""
+"""What finds ships in windows: a trained network, run by an engine."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Protocol
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sarship.detection.candidates import MOST_FROM_A_RIVAL, VOTE_SCORE_SHARE, Candidates, merge_cells
-from sarship.detection.mirrors import Cells, averaged
+from sarship.detection.mirrors import Answer, Cells, averaged
 from sarship.model_file import SIDE_MULTIPLE_PX, ModelCard
 
 # A half-trained network answers faintly everywhere, and merging costs the square of that. So only the best one in
@@ -30,15 +31,15 @@ class Finder(Protocol):
     def runs_on(self) -> str:
         """The engine and precision, in words."""
 
-    def find(self, amplitude: NDArray, level: float, threshold: float) -> Candidates:
-        """The ships in a 2-D window whose sea has mean amplitude `level`. Thread-safe."""
+    def find(self, windows: Sequence[tuple[NDArray, float]], threshold: float) -> list[Candidates]:
+        """The ships in each window, given as its 2-D amplitude and the mean of that over its sea. Thread-safe."""
 
 
 class Engine(Protocol):
     @property
     def runs_on(self) -> str: ...
 
-    def run(self, codes: NDArray) -> tuple[NDArray, NDArray]:
+    def run(self, codes: NDArray) -> Answer:
         """Scores (classes, cells) and distances to the box's four edges (4, cells) for a 2-D window. Thread-safe."""
 
 
@@ -57,31 +58,56 @@ class NetworkFinder:
     def runs_on(self) -> str:
         return self._engine.runs_on
 
-    def find(self, amplitude: NDArray, level: float, threshold: float) -> Candidates:
-        return self.find_in_codes(self.card.scaling.codes(amplitude, level), threshold)
+    def find(self, windows: Sequence[tuple[NDArray, float]], threshold: float) -> list[Candidates]:
+        return self._find([self.card.scaling.codes(amplitude, level) for amplitude, level in windows], threshold)
 
     def find_in_codes(self, codes: NDArray, threshold: float) -> Candidates:
-        padding = [(0, -side % SIDE_MULTIPLE_PX) for side in codes.shape]
-        codes = np.pad(codes, padding) if any(after for _, after in padding) else codes
-        scores, distances = self._engine.run(codes)
-        best = scores.max(0)
+        return self._find([codes], threshold)[0]
+
+    def _find(self, windows: Sequence[NDArray], threshold: float) -> list[Candidates]:
+        """Each step is taken for all windows before the next, while its code and weights are in the CPU's cache."""
+        windows = [_padded(codes) for codes in windows]
         least = min(max(threshold / MOST_FROM_A_RIVAL, FAINTEST_JOINED), threshold)
-        if best.max() < least:
-            return Candidates()
+        answers = {nth: answer for nth, answer in enumerate(self._run(windows)) if answer[0].max() >= least}
+        windows, count = [windows[nth] for nth in answers], len(windows)
+        heard = [self._heard(codes, answer, least) for codes, answer in zip(windows, answers.values(), strict=True)]
+        if self.card.mirrored:
+            heard = averaged(self._run, windows, self.card.strides, heard, least)
+        found = [Candidates()] * count
+        for nth, cells in zip(answers, heard, strict=True):
+            found[nth] = _ships(cells, threshold)
+        return found
+
+    def _run(self, windows: Sequence[NDArray]) -> list[Answer]:
+        """Those of one shape in a row: a change of shape costs an engine as much as a small window does."""
+        order = sorted(range(len(windows)), key=lambda nth: windows[nth].shape)
+        answers = {nth: self._engine.run(windows[nth]) for nth in order}
+        return [answers[nth] for nth in range(len(windows))]
+
+    def _heard(self, codes: NDArray, answer: Answer, least: float) -> Cells:
+        scores, distances = answer
+        best = scores.max(0)
         cells = np.flatnonzero(best >= least * VOTE_SCORE_SHARE)
-        room = int(np.clip((best >= DOUBTFUL_SCORE).sum(), len(best) // DOUBTFUL_ONE_IN + 64, len(best) // SURE_ONE_IN))
+        sure = int(np.count_nonzero(best >= DOUBTFUL_SCORE))
+        room = min(max(sure, len(best) // DOUBTFUL_ONE_IN + 64), len(best) // SURE_ONE_IN)
         if len(cells) > room:
             cells = np.sort(cells[np.argpartition(-best[cells], room)[:room]])
         strides = tuple(self.card.strides)
         grid = np.searchsorted(np.cumsum([codes.size // step**2 for step in strides]), cells, "right")
-        heard = Cells(grid, cell_centres(*codes.shape, strides)[cells], scores[:, cells], distances[:, cells].T)
-        _, centres, scores, ltrb = (
-            averaged(self._engine.run, codes, strides, heard, least) if self.card.mirrored else heard
-        )
-        xyxy = np.hstack([centres - ltrb[:, :2], centres + ltrb[:, 2:]])
-        found = Candidates.of(xyxy, scores.max(0), scores.argmax(0))
-        found = merge_cells(found[(xyxy[:, 2:] > xyxy[:, :2]).all(1)])
-        return found[found.score >= threshold]
+        return Cells(grid, cell_centres(*codes.shape, strides)[cells], scores[:, cells], distances[:, cells].T)
+
+
+def _padded(codes: NDArray) -> NDArray:
+    padding = [(0, -side % SIDE_MULTIPLE_PX) for side in codes.shape]
+    return np.pad(codes, padding) if any(after for _, after in padding) else codes
+
+
+def _ships(cells: Cells, threshold: float) -> Candidates:
+    _, centres, scores, ltrb = cells
+    xyxy = np.hstack([centres - ltrb[:, :2], centres + ltrb[:, 2:]])
+    found = Candidates.of(xyxy, scores.max(0), scores.argmax(0))
+    found = merge_cells(found[(xyxy[:, 2:] > xyxy[:, :2]).all(1)])
+    return found[found.score >= threshold]
 
 
 @lru_cache(maxsize=32)
