@@ -67,8 +67,8 @@ class OpenVinoEngine:
         request = self._idle.get()
         try:
             request = request or self._copy().create_infer_request()
-            tensor = ov.Tensor(np.ascontiguousarray(codes)[None, None], shared_memory=True)
-            scores, distances = request.infer(tensor).to_tuple()  # by name would add a tenth to a small window
+            outputs = request.infer(np.ascontiguousarray(codes)[None, None], share_inputs=True)
+            scores, distances = outputs.to_tuple()  # by name would add a twentieth to a small window
             return scores[0], distances[0]
         finally:
             self._idle.put(request)
