@@ -99,7 +99,8 @@ def test_info_describes_the_scene(command, scene):
     assert told["corners_lonlat"][0] == pytest.approx([-33, 45.153477])
 
 
-def test_models_lists_every_name_with_its_cost(command):
+def test_models_lists_every_name_with_its_cost(command, monkeypatch):
+    monkeypatch.setattr("sarship.networks.layers.SIDE_PX", 64)
     listed = {model["name"]: model for model in json.loads(command("models", "--json").out)}
     assert [name for name, model in listed.items() if not model["ready"]] == ["yolov5", "dsf-net", "yolox", "swin-paff"]
     assert listed["dsf-net"]["gflops"] == pytest.approx(33.5, rel=0.03)
