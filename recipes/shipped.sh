@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Train the three shipped models: recipes/shipped.sh DATA OUT [default|dsf-net-small|swin-paff-small]
+# Train the three shipped models: recipes/shipped.sh DATA OUT [default|dsf-net-small|swin-paff-small|ports]
 #
 # DATA holds ssdd/, ls-ssdd-sample/ and images/; docs/default-model.md says what each is. The budgets are the steps
-# that the shipped weights had. They take minutes on a GPU, and up to half a day on two cores.
+# that the shipped weights had. They take minutes on a GPU, and up to half a day on two cores. `ports` is not shipped,
+# and is trained only when named.
 set -euo pipefail
 data=$1 out=$2 only=${3:-}
 
@@ -24,3 +25,8 @@ train default --init "$out/default-first" --steps 5000 --set batch=16 --set rate
     --set windows.mined_from=24000 --set seed=2 --set blend=0.35 --set threshold=0.36
 train dsf-net-small --steps 2326 --set batch=48 --set int8=false
 train swin-paff-small --steps 2841 --set batch=16 --set closing=0.15 --set int8=false
+
+[[ $only == ports ]] || exit 0
+sarship train --data "$data/ssdd" --out "$out/ports" --resume --init default --steps 5000 --set batch=12 \
+    --set rate=0.0007 --set windows.backgrounds="$out/backgrounds" --set windows.simulated=0.5 --set windows.ports=0.45 \
+    --set windows.rotated_boxes="$data/ssdd/RotatedAnnotations" --set blend=0.5 --set threshold=0.38
