@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,3 +54,29 @@ def command(capfd, tmp_path, monkeypatch):
         return Outcome(stopped.value.code, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """The address of a loopback server of `tmp_path`."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    command = [sys.executable, Path(__file__).with_name("server.py"), tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        yield f"127.0.0.1:{int(server.stdout.readline())}"
+        server.kill()
+
+
+@pytest.fixture
+def buckets(served, monkeypatch):
+    """The folders of `tmp_path` as buckets of all three clouds."""
+    settings = {
+        "AWS_S3_ENDPOINT": served,
+        "AWS_HTTPS": "NO",
+        "AWS_VIRTUAL_HOSTING": "FALSE",
+        "AWS_NO_SIGN_REQUEST": "YES",
+        "CPL_GS_ENDPOINT": f"http://{served}/",
+        "GS_NO_SIGN_REQUEST": "YES",
+        "AZURE_STORAGE_CONNECTION_STRING": f"AccountName=a;AccountKey=YQ==;BlobEndpoint=http://{served}",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)

@@ -91,29 +91,8 @@ def test_a_folder_that_is_not_a_batchs_own_or_is_in_use_is_left_alone(scenes, tm
         sarship.run_batch(scenes, tmp_path / "out")
 
 
-@pytest.fixture
-def served(tmp_path, monkeypatch):
-    """The address of a loopback server of `tmp_path`."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    command = [sys.executable, Path(__file__).parents[1] / "server.py", tmp_path]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        yield f"127.0.0.1:{int(server.stdout.readline())}"
-        server.kill()
-
-
 @pytest.mark.parametrize("scheme", ["s3", "gs", "az"])
-def test_an_image_in_a_bucket_is_read_in_place(scheme, served, cluster, scenes, tmp_path, monkeypatch):
-    settings = {
-        "AWS_S3_ENDPOINT": served,
-        "AWS_HTTPS": "NO",
-        "AWS_VIRTUAL_HOSTING": "FALSE",
-        "AWS_NO_SIGN_REQUEST": "YES",
-        "CPL_GS_ENDPOINT": f"http://{served}/",
-        "GS_NO_SIGN_REQUEST": "YES",
-        "AZURE_STORAGE_CONNECTION_STRING": f"AccountName=a;AccountKey=YQ==;BlobEndpoint=http://{served}",
-    }
-    for name, value in settings.items():
-        monkeypatch.setenv(name, value)
+def test_an_image_in_a_bucket_is_read_in_place(scheme, buckets, cluster, scenes, tmp_path):
     urls = [f"{scheme}://in/ships.tif", f"{scheme}://in/gone.tif"]
     assert sarship.run_batch(urls, tmp_path / "out", scheduler=cluster).status.ships.tolist() == [3, ""]
 

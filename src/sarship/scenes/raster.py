@@ -3,8 +3,10 @@
 import math
 import re
 import warnings
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from rasterio.io import DatasetReader
 
 from sarship.errors import SarshipError
 from sarship.scenes.geolocation import raster_geolocation
-from sarship.scenes.remote import Url
+from sarship.scenes.remote import TIMEOUT_S, Url
 from sarship.scenes.scene import Bands, Scene
 from sarship.scenes.times import time_of_file
 from sarship.scenes.window import Window
@@ -26,7 +28,13 @@ GDAL_OPTIONS = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,  # or a truncated JPEG reads as grey
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,  # that path reads a truncated PNG without an error
 }
-REMOTE_OPTIONS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_HTTP_CONNECTTIMEOUT": 60, "GDAL_HTTP_MAX_RETRY": 3}
+REMOTE_OPTIONS = {
+    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
+    "GDAL_HTTP_CONNECTTIMEOUT": TIMEOUT_S,
+    "GDAL_HTTP_LOW_SPEED_TIME": TIMEOUT_S,  # or a server that falls silent is waited for without end
+    "GDAL_HTTP_LOW_SPEED_LIMIT": 1,
+    "GDAL_HTTP_MAX_RETRY": 3,
+}
 MAX_BLOCK_PX = 500 * 10**6  # a compressed strip or tile is unpacked whole
 # Named drivers only: others, such as VRT, can point at files and servers that the user never named.
 DRIVERS = ["GTiff", "PNG", "JPEG", "BMP", "JP2OpenJPEG"]
@@ -36,38 +44,58 @@ DECIBELS = re.compile(r"(?<![a-z])(db|decibels?)(?![a-z])", re.IGNORECASE)
 # A plain picture is no cause for a warning: `Scene.geolocation` says that it has no place.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module=__name__)
 
+_remote_turn = RLock()
+
 
 class RasterScene(Scene):
     def __init__(self, source: Path | Url, name: str | None = None, **stated: Any) -> None:
         self.path, path = source, source.path if isinstance(source, Url) else source
-        self._raster = raster = open_raster(
-            source.for_gdal if isinstance(source, Url) else str(source.absolute()), source
-        )
-        try:
-            self._indexes, bands = _bands(raster, path)
-            self._mask_band = raster.mask_flag_enums[0] == [MaskFlags.per_dataset]
-            if self._mask_band:
-                bands = Bands(**{**vars(bands), "alpha": True})
-            first = self._indexes[0] - 1
-            if not stated.get("units") and DECIBELS.search(f"{raster.units[first]} {raster.descriptions[first]}"):
-                stated["units"] = None if raster.dtypes[first] == "uint8" and bands.scale == 1 else "db"
-            dtype = np.dtype("complex64" if "complex" in raster.dtypes[first] else raster.dtypes[first])
-            geolocation = raster_geolocation(raster)
-            stated["time"] = stated.get("time") or time_of_file(raster.tags(first + 1) | raster.tags(), path.stem)
+        with ExitStack() as on_failure:
+            with _gdal(source):
+                self._raster = raster = open_raster(
+                    source.for_gdal if isinstance(source, Url) else str(source.absolute()), source
+                )
+                on_failure.callback(self._close_raster)
+                self._indexes, bands = _bands(raster, path)
+                self._mask_band = raster.mask_flag_enums[0] == [MaskFlags.per_dataset]
+                if self._mask_band:
+                    bands = Bands(**{**vars(bands), "alpha": True})
+                first = self._indexes[0] - 1
+                if not stated.get("units") and DECIBELS.search(f"{raster.units[first]} {raster.descriptions[first]}"):
+                    stated["units"] = None if raster.dtypes[first] == "uint8" and bands.scale == 1 else "db"
+                dtype = np.dtype("complex64" if "complex" in raster.dtypes[first] else raster.dtypes[first])
+                geolocation = raster_geolocation(raster)
+                stated["time"] = stated.get("time") or time_of_file(raster.tags(first + 1) | raster.tags(), path.stem)
             super().__init__(name or path.name, raster.shape, dtype, bands, geolocation=geolocation, **stated)
-        except BaseException:
-            raster.close()
-            raise
-        self.held.enter_context(closing(raster))
+            self.held.enter_context(on_failure.pop_all())
 
     def read_stored(self, window: Window) -> NDArray:
         return read_window(self._raster, self._indexes, window, self.path, mask_band=self._mask_band)
+
+    def _close_raster(self) -> None:
+        with _gdal(self.path):
+            self._raster.close()
+
+
+@contextmanager
+def _gdal(path: Path | Url) -> Iterator[None]:
+    """GDAL's settings for the file. Remote files take turns, or two threads would deadlock.
+
+    GDAL holds a lock of its own while it asks a server, and needs the GIL to report a failure. rasterio holds the GIL
+    while it reads a header, which needs that lock.
+    """
+    if isinstance(path, Url):
+        with _remote_turn, rasterio.Env(**GDAL_OPTIONS, **REMOTE_OPTIONS):
+            yield
+    else:
+        with rasterio.Env(**GDAL_OPTIONS):
+            yield
 
 
 def open_raster(source: str, path: Path | Url, *, damaged: bool = False) -> DatasetReader:
     """Open GDAL's `source`, which the user knows as `path`. In a product, a failure means that it is `damaged`."""
     try:
-        with rasterio.Env(**GDAL_OPTIONS, **(REMOTE_OPTIONS if isinstance(path, Url) else {})):
+        with _gdal(path):
             raster = DatasetReader(source, driver=DRIVERS)
     except RasterioError as error:
         if isinstance(path, Url):
@@ -102,7 +130,7 @@ def read_window(
 ) -> NDArray:
     span = (window.top, window.bottom), (window.left, window.right)
     try:
-        with rasterio.Env(**GDAL_OPTIONS):
+        with _gdal(path):
             stored = raster.read(indexes, out, window=span)
             return (
                 np.concatenate([stored, raster.read_masks([1], window=span).astype(stored.dtype)])
