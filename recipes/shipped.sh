@@ -27,6 +27,14 @@ train dsf-net-small --steps 2326 --set batch=48 --set int8=false
 train swin-paff-small --steps 2841 --set batch=16 --set closing=0.15 --set int8=false
 
 [[ $only == ports ]] || exit 0
-sarship train --data "$data/ssdd" --out "$out/ports" --resume --init default --steps 5000 --set batch=12 \
-    --set rate=0.0007 --set windows.backgrounds="$out/backgrounds" --set windows.simulated=0.5 --set windows.ports=0.45 \
-    --set windows.rotated_boxes="$data/ssdd/RotatedAnnotations" --set blend=0.5 --set threshold=0.38
+ports() {
+    sarship train --data "$data/ssdd" --out "$out/$1" --resume --set batch=24 --set repeats=2 \
+        --set windows.backgrounds="$out/backgrounds" --set windows.ports=0.45 "${@:2}"
+}
+
+ports ports-first --init default --steps 19365 --set rate=0.0012 --set cooldown=0.7 --set windows.simulated=0.42 \
+    --set windows.background_share=0.09 --set windows.rotated_boxes="$data/ssdd/RotatedAnnotations" --set seed=3 \
+    --set blend=0.3 --set threshold=0.32
+ports ports --init "$out/ports-first" --steps 8000 --set rate=0.0004 --set cooldown=0.8 --set windows.simulated=0.36 \
+    --set windows.background_share=0.11 --set windows.mined=0.13 --set windows.mined_from=40000 --set seed=4 \
+    --set blend=0.35 --set threshold=0.35

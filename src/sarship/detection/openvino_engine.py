@@ -39,7 +39,7 @@ class OpenVinoEngine:
         self._config: dict[str, object] = {"NUM_STREAMS": 1, "INFERENCE_NUM_THREADS": 1}
         self._config["ENABLE_CPU_PINNING"] = False  # all copies would pin to the same first core
         if self._with_int8:
-            self._config["INFERENCE_PRECISION_HINT"] = "f32"  # for the last layer, so every CPU gives the same boxes
+            self._config["INFERENCE_PRECISION_HINT"] = "f32"  # for the last layer: bfloat16 would blur the boxes
         self._idle: queue.LifoQueue[ov.InferRequest | None] = queue.LifoQueue()
         for _ in range(threads - 1):
             self._idle.put(None)  # copied once all the others are busy
