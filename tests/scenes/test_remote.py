@@ -36,7 +36,6 @@ def test_threads_that_open_present_and_absent_objects_do_not_deadlock(buckets, t
 def test_a_server_that_falls_silent_is_given_up_on(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setitem(raster.REMOTE_OPTIONS, "GDAL_HTTP_LOW_SPEED_TIME", 1)
-    monkeypatch.setitem(raster.REMOTE_OPTIONS, "GDAL_HTTP_MAX_RETRY", 0)
     with (
         socket.create_server(("127.0.0.1", 0)) as silent,
         pytest.raises(sarship.SarshipError, match="cannot be fetched"),

@@ -55,7 +55,7 @@ class RasterScene(Scene):
                 self._raster = raster = open_raster(
                     source.for_gdal if isinstance(source, Url) else str(source.absolute()), source
                 )
-                on_failure.callback(self._close_raster)
+                on_failure.callback(_close, raster, source)
                 self._indexes, bands = _bands(raster, path)
                 self._mask_band = raster.mask_flag_enums[0] == [MaskFlags.per_dataset]
                 if self._mask_band:
@@ -72,9 +72,10 @@ class RasterScene(Scene):
     def read_stored(self, window: Window) -> NDArray:
         return read_window(self._raster, self._indexes, window, self.path, mask_band=self._mask_band)
 
-    def _close_raster(self) -> None:
-        with _gdal(self.path):
-            self._raster.close()
+
+def _close(raster: DatasetReader, path: Path | Url) -> None:
+    with _gdal(path):
+        raster.close()
 
 
 @contextmanager
